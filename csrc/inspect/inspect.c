@@ -1,0 +1,33 @@
+#include "inspect/parts.h"
+
+void ns_measure_fitness(const ns_model *model, ns_work *work, ns_findings *out) {
+    int class_index = out->match.class_index;
+    const ns_face *face = face_of(model, class_index);
+    out->defect_count = 0;
+    if (!model->paper) {
+        out->soil = ns_measure_soil(face, work);
+        ns_find_gaps(face, work, out);
+        ns_find_marks(face, work, out);
+    }
+    ns_measure_texture(model, work, class_index, out->features);
+    out->wear = ns_wear_score(model, class_index, out->features);
+}
+
+/* As published: whatever was found is taken for the class that the cascade names. */
+static int recognise_as_published(const ns_model *model, ns_work *work, ns_findings *out) {
+    ns_subsample(work, 1);
+    out->match.class_index = ns_propose(model, work->thumb);
+    ns_turn(work, out->match.class_index % 2 != 0);
+    return out->match.class_index < 0 ? NS_UNKNOWN : NS_OK;
+}
+
+void ns_inspect(const ns_model *model, ns_work *work, const uint8_t *frame, int rows, ns_findings *out) {
+    *out = (ns_findings){.match.class_index = -1, .soil = NAN, .wear = NAN};
+    out->outcome = ns_locate(work, frame, rows, &out->outline);
+    if (model->paper ? !(out->outline.length_mm > 0) : out->outcome != NS_OK)
+        return;
+    ns_rectify(work, &out->outline);
+    out->outcome = model->paper ? recognise_as_published(model, work, out) : ns_recognise(model, work, out);
+    if (out->outcome == NS_OK && face_of(model, out->match.class_index)->graded)
+        ns_measure_fitness(model, work, out);
+}

@@ -1,0 +1,127 @@
+/* Recognises and measures one face of one note. All memory is the caller's. */
+#pragma once
+#include "inspect/model.h"
+
+enum {
+    NS_FRAME_SIDE_MAX = 4096,
+    NS_PAD = 32, /* The planes' borders, so that shifted tiles need no bounds checks. */
+    NS_STRIDE = 320,
+    NS_PADDED_HEIGHT = 160,
+    NS_BEND_PAD = 4,
+    NS_HALF_PAD = 16,
+    NS_HALF_STRIDE = 160,
+    NS_HALF_PADDED_HEIGHT = 80,
+    NS_DEFECTS_MAX = 16,
+ NS_INSET_UM = 800, /* The planes stop this short of the edges, so no backing bleeds in. */
+ NS_PLAIN_PERCENT = 75, /* A quick look settles only a likeness this plain. */
+    NS_CELL = 4, /* Marks are found on a grid of cells this many pixels wide. */
+ NS_CELLS_ACROSS = 64, NS_CELLS_DOWN = 24,
+ NS_DETAIL_WIDTH = 768, /* Missing paper is measured on a finer image. */
+ NS_DETAIL_HEIGHT = 352,
+ NS_WAVELET_FLOATS = 90000
+};
+
+enum ns_outcome {
+    NS_OK,
+    NS_EMPTY,
+    NS_OFF_SENSOR,
+    NS_OVERLAP,
+    NS_CHAIN,
+    NS_FRAGMENT,
+    NS_BLANK,
+    NS_UNKNOWN,
+    NS_AMBIGUOUS,
+    NS_WRONG_SIZE
+};
+
+enum ns_defect_kind { NS_HOLE, NS_TEAR, NS_END_TEAR, NS_DIAGONAL_TEAR, NS_CORNER, NS_STAIN, NS_SCRIBBLE };
+
+/* A rectangle in the frame, in millimetres. Its length runs along (cosine, sine). */
+typedef struct {
+    float x_mm, y_mm, cosine, sine, length_mm, width_mm;
+} ns_outline;
+
+typedef struct {
+    int32_t class_index;
+    float likeness; /* about 1 for a real note, judged by its worst tiles */
+    float lead;     /* over the closest rival of another value or direction; about 1 */
+    float missing;  /* pixels of bare paper where print must be, in the worst place */
+    int32_t better; /* a rival that fits better, or -1 */
+    float correlation[NS_TILES];
+    uint8_t hidden[NS_TILES]; /* The backing shows there. */
+    int32_t accepted;
+} ns_match;
+
+/* Placed on the upright face, from its top left corner. */
+typedef struct {
+    int32_t kind;
+    float x_mm, y_mm, length_mm, width_mm, area_mm2;
+    float on_print; /* of a stain: the share that lies on print */
+} ns_defect;
+
+typedef struct {
+    int32_t outcome, looks;
+    ns_outline outline; /* as measured */
+    ns_match match;
+    float soil, wear, features[NS_FEATURES];
+    int32_t defect_count;
+    ns_defect defects[NS_DEFECTS_MAX];
+} ns_findings;
+
+/* Zeroed once, then given the fields down to `wavelet`. */
+typedef struct {
+    const ns_kernels *kernels;
+    int32_t row_pixels, strip_pixels, frame_rows;
+    float pixel_mm, row_mm;
+    uint8_t *shrunk; /* row_pixels / 4 x frame_rows / 2 */
+    uint8_t *detail; /* NS_DETAIL_WIDTH x NS_DETAIL_HEIGHT, touched only if paper is missing */
+    float *wavelet;  /* NS_WAVELET_FLOATS, unless the transform is one level of Haar */
+
+    ns_image frame, small;
+    uint8_t backing, paper_above; /* Levels over `paper_above` are surely not the backing. */
+    ns_outline framing;           /* what the planes show */
+    int32_t turned;
+    uint8_t grey[NS_PADDED_HEIGHT][NS_STRIDE], ink[NS_PADDED_HEIGHT][NS_STRIDE];
+    uint8_t half_ink[NS_HALF_PADDED_HEIGHT][NS_HALF_STRIDE];
+    uint8_t glance[NS_GLANCE];
+    float thumb[NS_THUMB];
+    /* The note as last registered: upright, with its print in place on the face. */
+    uint8_t aligned_ink[104][264], aligned_grey[NS_HEIGHT][NS_WIDTH];
+    uint8_t tiles[NS_TILES][NS_TILE_PIXELS]; /* `aligned_ink` again, a tile at a time */
+    float ink_power[NS_TILES];
+    float shift[2][3]; /* of the print, in x and y: at the centre, and its change to the right and bottom edges */
+    uint8_t marked[NS_CELLS_DOWN][NS_CELLS_ACROSS]; /* cells in or beside damage */
+    union {
+        uint8_t pixels[73728];
+ int32_t queue[16384];
+        int16_t maps[NS_HALF_TILES][32][32];
+    } scratch;
+} ns_work;
+
+/* All the stages below, in turn. */
+void ns_inspect(const ns_model *model, ns_work *work, const uint8_t *frame, int rows, ns_findings *out);
+
+int ns_locate(ns_work *work, const uint8_t *frame, int rows, ns_outline *out);
+/* Deskews this part of the frame into `grey`, then calls ns_describe. */
+void ns_rectify(ns_work *work, const ns_outline *framing);
+/* Derives the ink planes from `grey`. */
+void ns_describe(ns_work *work);
+void ns_turn(ns_work *work, int turned);
+void ns_subsample(ns_work *work, int raw);
+/* The cascade's class for a thumbnail, or -1. */
+int ns_propose(const ns_model *model, const float *thumb);
+void ns_verify(const ns_model *model, ns_work *work, int class_index, int closely, ns_match *out);
+int ns_recognise(const ns_model *model, ns_work *work, ns_findings *out);
+/* These follow ns_verify, in this order. */
+float ns_measure_soil(const ns_face *face, ns_work *work);
+void ns_find_gaps(const ns_face *face, ns_work *work, ns_findings *out);
+void ns_find_marks(const ns_face *face, ns_work *work, ns_findings *out);
+void ns_measure_texture(const ns_model *model, ns_work *work, int class_index, float *features);
+float ns_wear_score(const ns_model *model, int class_index, const float *features);
+/* All five. */
+void ns_measure_fitness(const ns_model *model, ns_work *work, ns_findings *out);
+
+/* Resizes the class's low-texture region into `scratch.pixels`. Returns whether damage reaches it. */
+int ns_cut_region(const ns_model *model, ns_work *work, int class_index);
+/* The means and deviations of the last level's bands of `scratch.pixels`. */
+void ns_wavelet_features(const ns_model *model, ns_work *work, float *features);

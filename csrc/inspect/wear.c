@@ -1,0 +1,86 @@
+/* Wear: the texture of blank paper, and the SVM that judges it. */
+#include "inspect/parts.h"
+
+int ns_cut_region(const ns_model *model, ns_work *work, int class_index) {
+    const float *region = model->wear[class_index].region;
+    float size_mm[2] = {work->framing.length_mm - 2 * INSET_MM, work->framing.width_mm - 2 * INSET_MM};
+    float pixels[2] = {NS_WIDTH, NS_HEIGHT}, edges[4];
+    for (int edge = 0; edge < 4; edge++) {
+        const float *shift = work->shift[edge % 2]; /* The region moves with the print. */
+        float moved = shift[0] + shift[1] * (region[0] + region[2] - 1) + shift[2] * (region[1] + region[3] - 1);
+        edges[edge] = (larger(smaller(region[edge] + moved / pixels[edge % 2], 1), 0) - 0.5f) * size_mm[edge % 2];
+    }
+    ns_cut(work, &work->frame, &work->framing, (ns_box){edges[0], edges[1], edges[2], edges[3]}, work->scratch.pixels, NS_REGION_SIDE, NS_REGION_SIDE, NS_REGION_SIDE);
+    int damaged = 0;
+    for (int y = (int)(region[1] * NS_CELLS_DOWN); (float)y < region[3] * NS_CELLS_DOWN; y++)
+        for (int x = (int)(region[0] * NS_CELLS_ACROSS); (float)x < region[2] * NS_CELLS_ACROSS; x++)
+            damaged |= work->marked[y][x];
+    return damaged;
+}
+
+/* The mean of fine dark lines, which are creases, over all undamaged blank paper. */
+static float roughness(const ns_face *face, const ns_work *work) {
+    uint32_t sum = 0, count = 0;
+    uint8_t blank_level = (uint8_t)face->blank_level;
+    for (int row = 0; row < NS_CELLS_DOWN; row++) {
+        uint8_t usable[NS_WIDTH];
+        uint16_t row_sum = 0, row_count = 0;
+        for (int x = 0; x < NS_CELLS_ACROSS; x++)
+            memset(usable + x * NS_CELL, work->marked[row][x] ? 0 : 255, NS_CELL);
+        for (int y = row * NS_CELL; y < (row + 1) * NS_CELL; y++) {
+            for (int x = 0; x < NS_WIDTH; x++) {
+                uint8_t counts = (face->darkest[y][x] >= blank_level ? 255 : 0) & usable[x];
+                row_sum = (uint16_t)(row_sum + (work->aligned_ink[NS_BEND_PAD + y][NS_BEND_PAD + x] & counts));
+                row_count = (uint16_t)(row_count + (counts & 1));
+            }
+        }
+        sum += row_sum;
+        count += row_count;
+    }
+    return count ? (float)sum / (float)count : NAN;
+}
+
+void ns_measure_texture(const ns_model *model, ns_work *work, int class_index, float *features) {
+    int damaged = ns_cut_region(model, work, class_index);
+    ns_wavelet_features(model, work, features);
+    features[NS_FEATURES - 1] = NAN;
+    if (model->paper)
+        return;
+    /* Relative to the paper's brightness, even darkening changes nothing. Damage has its own
+     * limits, so a region that holds any says nothing about wear. */
+    float level = larger(features[0], 1);
+    for (int i = 0; i < NS_FEATURES - 1; i++)
+        features[i] = damaged ? NAN : features[i] / level;
+    features[NS_FEATURES - 1] = roughness(face_of(model, class_index), work);
+}
+
+static float kernel(const ns_wear_svm *svm, const float *a, const float *b) {
+    float product = 0, distance = 0;
+    for (int i = 0; i < NS_FEATURES; i++) {
+        product += a[i] * b[i];
+        distance += (a[i] - b[i]) * (a[i] - b[i]);
+    }
+    switch (svm->kernel) {
+    case NS_RBF:
+        return expf(-svm->gamma * distance);
+    case NS_POLYNOMIAL:
+        return powf(svm->gamma * product + svm->constant, (float)svm->degree);
+    case NS_SIGMOID:
+        return tanhf(svm->gamma * product + svm->constant);
+    default:
+        return product;
+    }
+}
+
+float ns_wear_score(const ns_model *model, int class_index, const float *features) {
+    const ns_wear_svm *svm = &model->wear[class_index];
+    if (svm->kernel == NS_NO_SVM)
+        return NAN;
+    float scaled[NS_FEATURES];
+    for (int i = 0; i < NS_FEATURES; i++) /* A feature that couldn't be measured counts as 0. */
+        scaled[i] = isnan(features[i]) ? 0 : features[i] * svm->scale[i] + svm->offset[i];
+    double score = svm->bias;
+    for (int i = svm->first_vector; i < svm->first_vector + svm->vectors; i++)
+        score += (double)model->supports[i].weight * kernel(svm, model->supports[i].features, scaled);
+    return (float)score;
+}

@@ -1,0 +1,35 @@
+/* The mock's side of the board interface: a flawed sensor, and outputs for Python to read. */
+#pragma once
+#include "module/module.h"
+
+enum {
+    NS_MOCK_WHITE = 245,    /* reflectance of the white reference and the strip */
+    NS_MOCK_BACKING = 12,
+    NS_MOCK_EXPOSURE = 1000, /* at which a pixel of unit gain reads its reflectance */
+    NS_MOCK_NOISE = 65536,
+    NS_MOCK_SHEETS = 4
+};
+
+/* What lies on the belt from `start` on, as a perfect sensor would see it. */
+typedef struct {
+    const uint8_t *faces[NS_SENSORS_MAX];
+    uint32_t start, rows, noise_seed;
+} ns_mock_sheet;
+
+typedef struct {
+    uint32_t row_pixels, strip_pixels;
+    const uint16_t *gain;  /* per sensor and pixel, in units of 256 */
+    const uint8_t *offset; /* per sensor and pixel */
+    const int8_t *noise;   /* NS_MOCK_NOISE + row_pixels samples */
+    float led;             /* brightness, as it drifts */
+    ns_light lights[NS_SENSORS_MAX];
+    ns_mock_sheet sheets[NS_MOCK_SHEETS];
+    uint32_t idle_rows;
+
+    uint32_t belt_pulses_per_s, picks, picked_at;
+    uint8_t gate_open[NS_GATES_MAX];
+    uint32_t gate_moved_at[NS_GATES_MAX];
+} ns_mock;
+
+/* Points the board's functions at the mock. */
+void ns_mock_attach(ns_mock *mock, ns_board *board);

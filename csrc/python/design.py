@@ -1,0 +1,37 @@
+"""What a note is: its currency, value and series, and the way it was fed."""
+
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Literal, TypeAlias
+
+from notesort.core.errors import InputError
+
+Money: TypeAlias = int | Decimal
+Direction: TypeAlias = Literal["A", "B", "C", "D"]
+DIRECTIONS: tuple[Direction, ...] = ("A", "B", "C", "D")
+"""Front upright, front turned, back upright, back turned."""
+
+
+def money(amount: str | Money) -> Money:
+    """An exact amount: an int if it is whole, and never a float."""
+    try:
+        exact = Decimal(amount)
+    except InvalidOperation:
+        exact = Decimal("NaN")
+    if not exact.is_finite() or not -7 < exact.adjusted() < 24:
+        raise InputError(f"{amount!r} is not an amount of money. Write it like 20 or 0.5.")
+    return int(exact) if exact == int(exact) else exact.normalize()
+
+
+@dataclass(frozen=True, order=True)
+class Design:
+    currency: str
+    value: Money
+    series: str = ""
+
+    @property
+    def worth(self) -> tuple[str, Money]:
+        return self.currency, self.value
+
+    def __str__(self) -> str:
+        return f"{self.currency} {self.value}" + (f" series {self.series}" if self.series else "")

@@ -1,0 +1,120 @@
+"""From measurements and limits to a grade. Sorting and what-ifs both come through here."""
+
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import msgspec
+from msgspec import Struct
+
+from notesort.core.design import Design
+from notesort.core.errors import InputError
+
+Grade: TypeAlias = Literal["atm", "fit", "ungraded", "unfit", "reject"]
+GRADES: tuple[Grade, ...] = ("atm", "fit", "ungraded", "unfit", "reject")
+DefectKind: TypeAlias = Literal["hole", "tear", "end-tear", "diagonal-tear", "corner", "stain", "scribble"]
+CUTTING_TOLERANCE_MM = 2.0
+"""New notes vary this much in size, so less is no damage."""
+
+
+class Defect(Struct, frozen=True, array_like=True):
+    """Its middle is at (x_mm, y_mm) from the top left corner of the upright face."""
+
+    kind: DefectKind
+    x_mm: float
+    y_mm: float
+    length_mm: float
+    width_mm: float
+    area_mm2: float
+    on_print: float = 0.0
+    """The share of a stain that lies on print."""
+
+
+class Measurements(Struct, frozen=True, array_like=True):
+    """Of one face. None means that the model has no evidence to measure against."""
+
+    soil: float | None = None
+    wear: float | None = None
+    short_length_mm: float = 0.0
+    short_width_mm: float = 0.0
+    defects: tuple[Defect, ...] = ()
+
+
+class Limits(Struct, frozen=True, forbid_unknown_fields=True):
+    """A note past any of these is unfit."""
+
+    soil: float = 0.06
+    atm_soil: float = 0.03
+    wear: float = 0.0
+    hole_mm2: float = 10.0
+    tear_width_mm: float = 4.0
+    tear_mm: float = 8.0
+    end_tear_mm: float = 15.0
+    diagonal_tear_mm: float = 18.0
+    short_length_mm: float = 6.0
+    short_width_mm: float = 5.0
+    corner_mm2: float = 130.0
+    stain_mm: float = 9.0
+    print_stain_mm: float = 15.0
+    scribble_mm: float = 20.0
+    only: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
+    """Changes for one currency ("USD") or, over those, for one value ("USD 100")."""
+
+    def __post_init__(self) -> None:
+        own = {name: getattr(self, name) for name in self.__struct_fields__ if name != "only"}
+        for scope, changes in [("", own), *self.only.items()]:
+            for name, limit in changes.items():
+                if name not in own:
+                    raise InputError(f"{scope} has no limit {name!r}. The limits are {', '.join(own)}.")
+                if not (limit >= 0 or (name == "wear" and limit < 0)):
+                    raise InputError(f"The limit {name} must be 0 or more, not {limit}.")
+
+    def of(self, design: Design) -> "Limits":
+        only = {" ".join(scope.upper().split()): changes for scope, changes in self.only.items()}
+        changes = only.get(design.currency, {}) | only.get(f"{design.currency} {design.value}", {})
+        return msgspec.structs.replace(self, only={}, **changes)
+
+
+def _fault(defect: Defect, limits: Limits) -> str | None:
+    match defect.kind:
+        case "hole":
+            over = defect.area_mm2 > limits.hole_mm2
+        case "corner":
+            over = defect.area_mm2 > limits.corner_mm2
+        case "stain":
+            side = limits.print_stain_mm if defect.on_print > 0.5 else limits.stain_mm
+            # A stain on both is judged by the whole of it, and by its part on blank paper.
+            blank_mm2 = defect.area_mm2 * (1 - defect.on_print)
+            over = defect.area_mm2 > side**2 or blank_mm2 > limits.stain_mm**2
+        case "scribble":
+            over = max(defect.length_mm, defect.width_mm) > limits.scribble_mm
+        case _:
+            lengths = {"tear": limits.tear_mm, "end-tear": limits.end_tear_mm}
+            is_long = defect.length_mm > lengths.get(defect.kind, limits.diagonal_tear_mm)
+            is_open = defect.width_mm > limits.tear_width_mm
+            return "tear" if (is_long and is_open) or defect.area_mm2 > limits.corner_mm2 else None
+    return defect.kind if over else None
+
+
+def grade(faces: Sequence[Measurements], limits: Limits) -> tuple[Grade, tuple[str, ...]]:
+    """The worst face's grade, and the reasons if that is unfit."""
+    reasons: list[str | None] = []
+    graded = flawless = True
+    for face in faces:
+        if face.soil is not None and face.soil > limits.soil:
+            reasons.append("soil")
+        if face.wear is not None and face.wear > limits.wear:
+            reasons.append("wear")
+        if face.short_length_mm > limits.short_length_mm or face.short_width_mm > limits.short_width_mm:
+            reasons.append("short")
+        for defect in face.defects:
+            reasons.append(_fault(defect, limits))
+        graded &= face.soil is not None or face.wear is not None
+        flawless &= (
+            face.soil is not None
+            and face.soil <= limits.atm_soil
+            and not face.defects
+            and max(face.short_length_mm, face.short_width_mm) < CUTTING_TOLERANCE_MM
+        )
+    if any(reasons):
+        return "unfit", tuple(dict.fromkeys(filter(None, reasons)))
+    return "atm" if flawless else "fit" if graded else "ungraded", ()

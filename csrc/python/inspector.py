@@ -1,0 +1,79 @@
+"""Frames in, verdicts out."""
+
+import math
+from typing import get_args
+
+from notesort.core.grading import Defect, DefectKind, Limits, Measurements, grade
+from notesort.core.model import Model
+from notesort.core.native import Pixels, lib
+from notesort.core.stages import Stages
+from notesort.core.verdict import Verdict
+
+REJECTIONS = {
+    lib.NS_EMPTY: "empty",
+    lib.NS_OFF_SENSOR: "off-sensor",
+    lib.NS_OVERLAP: "overlap",
+    lib.NS_CHAIN: "chain",
+    lib.NS_FRAGMENT: "fragment",
+    lib.NS_BLANK: "blank",
+    lib.NS_UNKNOWN: "unknown",
+    lib.NS_AMBIGUOUS: "ambiguous",
+    lib.NS_WRONG_SIZE: "wrong-size",
+}
+_DEFECT_KINDS = get_args(DefectKind)  # in the order of ns_defect_kind
+
+
+class Inspector:
+    """Recognises and grades notes. Give each thread its own; they can share a model."""
+
+    def __init__(self, model: Model, limits: Limits | None = None, kernels: str | None = None) -> None:
+        self.model = model
+        self.limits = limits or Limits()
+        self.stages = Stages(model.geometry, kernels)
+        self._limits = [self.limits.of(design) for design in model.face_designs]
+        self._sizes_mm = model.arrays["faces"][["length_mm", "width_mm"]].tolist()
+
+    def inspect(self, frame: Pixels, other_face: Pixels | None = None) -> Verdict:
+        """The verdict on a shading-corrected frame, or on both faces of one note."""
+        first = self._inspect_face(frame)
+        if other_face is None or first.design is None:
+            return first
+        second = self._inspect_face(other_face)
+        if second.design is None:
+            return second
+        size = first.length_mm, first.width_mm, first.skew_deg
+        same_side = (first.direction in ("A", "B")) == (second.direction in ("A", "B"))
+        if same_side or first.design.worth != second.design.worth:
+            return Verdict("reject", ("faces-disagree",), None, None, *size)
+        faces = first.faces + second.faces
+        return Verdict(*grade(faces, self.limits.of(first.design)), first.design, first.direction, *size, faces)
+
+    def _inspect_face(self, frame: Pixels) -> Verdict:
+        stages, found, outline = self.stages, self.stages.findings, self.stages.outline
+        lib.ns_inspect(self.model.native, stages.work, stages.hold(frame), len(frame), found)
+        if found.outcome == lib.NS_EMPTY:
+            return Verdict("reject", ("empty",))
+        size = outline.length_mm, outline.width_mm, math.degrees(math.atan2(outline.sine, outline.cosine))
+        if found.outcome != lib.NS_OK:
+            return Verdict("reject", (REJECTIONS[found.outcome],), None, None, *size)
+        class_index = stages.match.class_index
+        faces = (self.measurements(class_index),)
+        return Verdict(*grade(faces, self._limits[class_index // 2]), *self.model.classes[class_index], *size, faces)
+
+    def measurements(self, class_index: int) -> Measurements:
+        """What the core last measured, for a note of this class."""
+        found, outline = self.stages.findings, self.stages.outline
+        soil, wear = found.soil, found.wear
+        if math.isnan(soil):
+            return Measurements(None, None if math.isnan(wear) else wear)
+        length_mm, width_mm = self._sizes_mm[class_index // 2]
+        return Measurements(
+            soil,
+            None if math.isnan(wear) else wear,
+            length_mm - outline.length_mm,
+            width_mm - outline.width_mm,
+            tuple(
+                Defect(_DEFECT_KINDS[d.kind], d.x_mm, d.y_mm, d.length_mm, d.width_mm, d.area_mm2, d.on_print)
+                for d in found.defects[0 : found.defect_count]
+            ),
+        )

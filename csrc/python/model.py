@@ -1,0 +1,97 @@
+"""A trained model: the designs that it knows, and the arrays that the C core reads."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from notesort.core.design import DIRECTIONS, Design, Direction
+from notesort.core.errors import InputError
+from notesort.core.geometry import Geometry
+from notesort.core.native import CData, Records, dtype_of, ffi, lib, pointer
+
+Method: TypeAlias = Literal["default", "paper"]
+DESIGNS_MAX = 2000
+ARRAYS = {
+    "stages": "ns_stage",
+    "axes": "float",
+    "centres": "ns_centre",
+    "faces": "ns_face",
+    "wear": "ns_wear_svm",
+    "supports": "ns_support",
+    "taps": "float",
+}
+"""Each array's name and C type, as in inspect/model.h."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    geometry: Geometry
+    method: Method
+    wavelet: str
+    levels: int
+    face_designs: tuple[Design, ...]
+    """The design of each of `arrays["faces"]`."""
+    arrays: dict[str, Records]
+
+    def __post_init__(self) -> None:
+        faces = len(self.face_designs)
+        lengths = {"stages": lib.NS_STAGES, "faces": faces, "wear": 2 * faces}
+        for name, ctype in ARRAYS.items():
+            array = self.arrays.get(name)
+            if array is None or array.dtype != dtype_of(ctype) or array.ndim != 1:
+                raise InputError(f"its array {name!r} is missing or has the wrong layout")
+            if len(array) != lengths.get(name, len(array)):
+                raise InputError(f"its array {name!r} has the wrong length")
+        if len(self.designs) > DESIGNS_MAX:
+            raise InputError(f"it has more than {DESIGNS_MAX} designs")
+        if not 0 < self.levels <= lib.NS_LEVELS_MAX or not lib.ns_model_valid(self.native):
+            raise InputError("it holds an index or a size that is out of range")
+
+    @cached_property
+    def native(self) -> CData:
+        """The C core's view of the arrays. It is valid while the model lives."""
+        arrays = self.arrays
+        return ffi.new(
+            "ns_model *",
+            {
+                "paper": self.method == "paper",
+                "levels": self.levels,
+                "face_count": len(arrays["faces"]),
+                "centre_count": len(arrays["centres"]),
+                "axis_count": len(arrays["axes"]) // lib.NS_THUMB,
+                "support_count": len(arrays["supports"]),
+                "tap_count": len(arrays["taps"]),
+            }
+            | {name: pointer(arrays[name], ctype) for name, ctype in ARRAYS.items()},
+        )
+
+    @cached_property
+    def designs(self) -> tuple[Design, ...]:
+        return tuple(sorted(set(self.face_designs)))
+
+    @cached_property
+    def classes(self) -> tuple[tuple[Design, Direction], ...]:
+        """What each of the core's class indices stands for."""
+        backs = self.arrays["faces"]["back"].tolist()
+        return tuple(
+            (design, DIRECTIONS[2 * back + turned])
+            for design, back in zip(self.face_designs, backs, strict=True)
+            for turned in (0, 1)
+        )
+
+    @property
+    def ungraded(self) -> tuple[Design, ...]:
+        """The designs with a face that was trained without fitness labels."""
+        faces = np.flatnonzero(self.arrays["faces"]["graded"] == 0)
+        return tuple(sorted({self.face_designs[face] for face in faces}))
+
+    @cached_property
+    def digest(self) -> str:
+        """Names this model in journals."""
+        digest = hashlib.sha256(repr((self.method, self.levels, self.face_designs)).encode())
+        for name in ARRAYS:
+            digest.update(self.arrays[name].data)
+        return digest.hexdigest()[:16]

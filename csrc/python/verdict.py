@@ -1,0 +1,96 @@
+"""What inspection concludes about one item."""
+
+from msgspec import Struct
+
+from notesort.core.design import Design, Direction, Money
+from notesort.core.grading import Grade, Measurements
+
+REASONS = {
+    "soil": "It is dirtier than the limit.",
+    "wear": "Its paper is creased like that of the unfit examples.",
+    "hole": "It has a hole.",
+    "tear": "It has an open tear.",
+    "corner": "A corner is missing or folded.",
+    "short": "A strip is missing from one edge.",
+    "stain": "It has a stain.",
+    "scribble": "It has been written on.",
+    "empty": "The sensor saw nothing.",
+    "off-sensor": "Part of it passed outside the sensor's view.",
+    "overlap": "It is larger than any known note, or is two notes overlapping.",
+    "chain": "Two notes came with no gap between them.",
+    "fragment": "It is only a part of a note.",
+    "blank": "It is blank paper.",
+    "unknown": "It is no design that the model knows.",
+    "ambiguous": "It could be either of two known designs.",
+    "wrong-size": "No known design has its size.",
+    "faces-disagree": "Its two faces are not the front and back of one value.",
+    "lost-rows": "Some of its rows were lost or corrupt.",
+    "no-light": "The LED was too dim or too bright to correct for.",
+    "double": "It is too thick to be one note.",
+    "suspect": "A UV or magnetic detector flagged it.",
+    "late": "Its route reached the module after it had passed the gate.",
+    "no-gap": "It was too close to another item for the gate to move.",
+    "no-verdict": "The host was not there to inspect it.",
+    "ungraded": "Its design was trained without fitness labels.",
+    "no-rule": "No rule of this mode takes it.",
+    "no-room": "Its pocket's strap had no room for it.",
+    "jam": "It was on the belt when the machine jammed.",
+}
+"""Every reason that a verdict or a journal can give, in plain words."""
+
+
+class Verdict(Struct, frozen=True):
+    grade: Grade
+    reasons: tuple[str, ...] = ()
+    design: Design | None = None
+    direction: Direction | None = None
+    length_mm: float | None = None
+    width_mm: float | None = None
+    skew_deg: float | None = None
+    faces: tuple[Measurements, ...] = ()
+
+    @property
+    def currency(self) -> str | None:
+        return self.design.currency if self.design else None
+
+    @property
+    def value(self) -> Money | None:
+        return self.design.value if self.design else None
+
+    @property
+    def series(self) -> str | None:
+        return self.design.series if self.design else None
+
+    @property
+    def soil(self) -> float | None:
+        return max((face.soil for face in self.faces if face.soil is not None), default=None)
+
+    @property
+    def wear(self) -> float | None:
+        return max((face.wear for face in self.faces if face.wear is not None), default=None)
+
+    def as_dict(self) -> dict[str, object]:
+        """The fields of a `--json` line."""
+        return {
+            "grade": self.grade,
+            "reasons": self.reasons,
+            "currency": self.currency,
+            "value": self.value,
+            "series": self.series,
+            "direction": self.direction,
+            "soil": _rounded(self.soil, 4),
+            "wear": _rounded(self.wear, 2),
+            "length_mm": _rounded(self.length_mm, 1),
+            "width_mm": _rounded(self.width_mm, 1),
+            "skew_deg": _rounded(self.skew_deg, 1),
+            "damage": [
+                {"kind": defect.kind, "sensor": sensor}
+                | {name: round(getattr(defect, name), 1) for name in defect.__struct_fields__[1:-1]}
+                for sensor, face in enumerate(self.faces)
+                for defect in face.defects
+            ],
+        }
+
+
+def _rounded(number: float | None, digits: int) -> float | None:
+    return None if number is None else round(number, digits) + 0.0  # Adding 0 turns -0.0 into 0.0.

@@ -1,0 +1,62 @@
+#include "wire/assembler.h"
+#include <string.h>
+
+/* The factor that brings the white strip back to its level at calibration. */
+static uint16_t led_drift(const ns_assembler *assembler, ns_channel *channel, const uint8_t *raw) {
+    if (!assembler->strip_pixels)
+        return NS_UNIT_GAIN;
+    int64_t light = 0, wanted = channel->strip_light;
+    for (uint32_t i = assembler->row_pixels - assembler->strip_pixels; i < assembler->row_pixels; i++)
+        light += raw[i] - channel->dark[i];
+    if (2 * light <= wanted || light >= 2 * wanted) {
+        channel->unlit = 1;
+        return NS_UNIT_GAIN;
+    }
+    return (uint16_t)((wanted * NS_UNIT_GAIN + light / 2) / light);
+}
+
+static void take_row(ns_assembler *assembler, const ns_row *row, const ns_packet *packet) {
+    uint32_t width = assembler->row_pixels, seen = width - assembler->strip_pixels;
+    if (row->sensor >= assembler->sensors)
+        return;
+    ns_channel *channel = &assembler->channels[row->sensor];
+    int sampled = row->item == 0; /* Free-running rows don't follow the encoder. */
+    int follows = row->index == channel->rows && (!row->index || sampled || row->position == channel->next_position);
+    if (!follows || row->index >= assembler->frame_rows || packet->size != sizeof *row + width) {
+        channel->broken = 1;
+        return;
+    }
+    const uint8_t *raw = packet->payload + sizeof *row;
+    uint8_t *out = channel->frame + channel->rows++ * width;
+    channel->next_position = row->position + 1;
+    if (!channel->dark) {
+        memcpy(out, raw, width);
+        return;
+    }
+    uint16_t drift = led_drift(assembler, channel, raw);
+    assembler->kernels->shade(raw, channel->dark, channel->gain, drift, out, (int)seen);
+    memset(out + seen, 0, assembler->strip_pixels);
+}
+
+size_t ns_assemble(ns_assembler *assembler, const uint8_t *data, size_t size, ns_packet *out) {
+    for (size_t at = 0;;) {
+        at += ns_parse(assembler->kernels->crc32c, data + at, size - at, NS_PAYLOAD_MAX, out);
+        if (!out->payload)
+            return at;
+        ns_row row;
+        int is_row = out->type == NS_ROW && out->size >= sizeof row;
+        if (is_row) {
+            memcpy(&row, out->payload, sizeof row);
+            if (!assembler->open || row.item != assembler->item)
+                return at - NS_FRAMING_BYTES - out->size;
+        }
+        if (assembler->synced)
+            assembler->lost_packets += (uint16_t)(out->sequence - assembler->next_sequence);
+        assembler->synced = 1;
+        assembler->next_sequence = out->sequence + 1u;
+        if (is_row)
+            take_row(assembler, &row, out);
+        else if (out->type != NS_ROW)
+            return at;
+    }
+}

@@ -1,0 +1,28 @@
+/* The host's receiver: checks rows and corrects their shading straight into a frame. */
+#pragma once
+#include "kernels/kernels.h"
+#include "wire/codec.h"
+#include "wire/messages.h"
+
+typedef struct {
+    uint8_t *frame;       /* frame_rows x row_pixels */
+    const uint8_t *dark;  /* NULL keeps the rows raw */
+    const uint16_t *gain;
+    uint32_t strip_light; /* the white strip's sum above dark, at calibration */
+    uint32_t rows, next_position;
+    uint32_t broken;      /* A row was missing, repeated or malformed. */
+    uint32_t unlit;       /* The white strip was too dim or too bright to correct by. */
+} ns_channel;
+
+typedef struct {
+    const ns_kernels *kernels;
+    uint32_t row_pixels, strip_pixels, frame_rows, sensors;
+    uint32_t open, item; /* While open, this item's rows go to the channels. */
+    ns_channel channels[NS_SENSORS_MAX];
+    uint32_t synced, next_sequence;
+    uint64_t lost_packets;
+} ns_assembler;
+
+/* Takes rows until the data runs out or another packet comes, which `out` then holds. Returns the
+ * bytes finished with. A row of another item is reported but not finished with. */
+size_t ns_assemble(ns_assembler *assembler, const uint8_t *data, size_t size, ns_packet *out);

@@ -1,0 +1,53 @@
+"""A labelled note face, wherever its pixels come from."""
+
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from notesort.core import DIRECTIONS, Design, Direction, Geometry, InputError
+from notesort.core.native import Pixels
+from notesort.models.specimen.sheet import Pose, Sheet, photograph
+
+Fitness: TypeAlias = Literal["atm", "fit", "unfit"]
+
+
+def turned(direction: Direction) -> Direction:
+    return DIRECTIONS[DIRECTIONS.index(direction) ^ 1]
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    name: str
+    load: Callable[[Geometry], Sheet | Pixels]
+    """Gives a cropped picture as a Sheet, or else a sensor frame."""
+    design: Design | None = None
+    direction: Direction | None = None
+    fitness: Fitness | None = None
+    density: float | None = None
+    note: str = ""
+    origin: str = ""
+    """The table and row that it came from."""
+
+    def __str__(self) -> str:
+        return f"{self.origin} ({self.name})" if self.origin else self.name
+
+    @property
+    def physical_note(self) -> str:
+        return self.note or str(self)
+
+    def image(self, geometry: Geometry) -> Sheet | Pixels:
+        try:
+            return self.load(geometry)
+        except InputError as error:
+            raise InputError(f"{self.origin}: {error}" if self.origin else str(error)) from error
+
+    def frame(self, geometry: Geometry, seed: int = 0) -> Pixels:
+        """A frame is itself, and a picture is what a sensor would see of it, a little skewed."""
+        image = self.image(geometry)
+        if not isinstance(image, Sheet):
+            return image
+        rng = np.random.default_rng([seed, zlib.crc32(self.name.rpartition("/")[2].encode())])
+        return photograph(image, Pose.at_random(rng, False, image, geometry), geometry, rng)

@@ -1,0 +1,123 @@
+"""The specimen currency's printing plates.
+
+All values share one layout, and series differ from each other only in details. On the back of
+series C, nothing but the numerals gives the value.
+"""
+
+import zlib
+from functools import cache, lru_cache
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from notesort.core import Design, Geometry
+from notesort.core.native import Floats, Pixels
+from notesort.models.specimen.sheet import Sheet
+
+LENGTH_MM, WIDTH_MM = 156.0, 66.0
+BLEED_MM = 2.0
+"""Plates are this much larger on every side, so that the cut can wander."""
+PAPER = 205
+_PER_MM = 8
+
+_SERIES_BY_VALUE = {1: "A", 2: "A", 5: "ABC", 10: "ABC", 20: "ABC", 50: "ABC", 100: "AC"}
+DESIGNS = tuple(Design("XTS", value, series) for value, names in _SERIES_BY_VALUE.items() for series in names)
+
+
+def more_designs(count: int) -> list[Design]:
+    """DESIGNS, then further families of them, each with a layout of its own."""
+    families = [divmod(index, len(DESIGNS)) for index in range(count)]
+    return [Design("XTS", DESIGNS[i].value, f"{DESIGNS[i].series}{family or ''}") for family, i in families]
+
+
+def _seeded(*names: object) -> np.random.Generator:
+    return np.random.default_rng(zlib.crc32(repr(names).encode()))
+
+
+@cache
+def _font(size_px: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(size_px)
+
+
+class _Plate:
+    """Draws in millimetres from the note's top left corner."""
+
+    def __init__(self) -> None:
+        size = (np.array([LENGTH_MM, WIDTH_MM]) + 2 * BLEED_MM) * _PER_MM
+        self.image = Image.new("L", tuple(size.astype(int)), PAPER)
+        self.draw = ImageDraw.Draw(self.image)
+
+    def at(self, points: Floats | list[float]) -> list[float]:
+        return list(((np.asarray(points) + BLEED_MM) * _PER_MM).ravel())
+
+    def text(self, x: float, y: float, words: str, size_mm: float, level: int) -> None:
+        left, top = self.at([x, y])
+        font = _font(round(size_mm * _PER_MM))
+        self.draw.text((left, top), words, level, font, anchor="mm", stroke_width=round(size_mm / 4))
+
+    def rosette(self, x: float, y: float, radius: float, rng: np.random.Generator) -> None:
+        angles = np.linspace(0, 2 * np.pi, 240)
+        for size in np.linspace(1, 0.25, 5):
+            reach = radius * size * (0.85 + 0.15 * np.cos(rng.integers(3, 11) * angles + rng.uniform(0, 6)))
+            outline = np.column_stack([x + reach * np.cos(angles), y + reach * np.sin(angles)])
+            self.draw.polygon(self.at(outline), int(rng.integers(90, 190)), 60, 2)
+
+    def waves(self, left: float, right: float, top: float, bottom: float, rng: np.random.Generator) -> None:
+        self.draw.rectangle(self.at([left, top, right, bottom]), int(rng.integers(125, 165)))
+        along, period = np.linspace(left, right, 400), rng.uniform(9, 17)
+        for phase in rng.uniform(0, 6, 3):
+            swing = np.sin(2 * np.pi * along / period + phase) * np.cos(along / 23 + phase)
+            self.draw.line(self.at(np.column_stack([along, (top + bottom + swing * (bottom - top)) / 2])), 70, 4)
+
+    def skyline(self, left: float, right: float, rng: np.random.Generator) -> None:
+        while left < right - 4:
+            width, top = min(rng.uniform(4, 9), right - left), rng.uniform(21, 38)
+            self.draw.rectangle(self.at([left, top, left + width, 46]), int(rng.integers(80, 160)), 55, 3)
+            for y in np.arange(top + 2, 43, rng.uniform(3, 5)):
+                self.draw.rectangle(self.at([left + 1.2, y, left + width - 1.2, y + 1.2]), 190)
+            left += width + rng.uniform(0, 1.5)
+
+
+@lru_cache(maxsize=512)
+def _plate(design: Design, back: bool, geometry: Geometry) -> Pixels:
+    letter, family = design.series[:1], design.series[1:]
+    layout, details = _seeded(family, back), _seeded(family, back, letter)
+    own = _seeded(family, back, None if back and letter == "C" else design.value)
+    plate, value = _Plate(), str(design.value)
+    plate.waves(4, 152, 4, layout.uniform(8, 11), layout)
+    plate.waves(4, 152, layout.uniform(56, 59), 62, layout)
+    start = layout.uniform(42, 52)  # To its left lies blank paper, as for a watermark.
+    plate.text(start + 32, 15.5, "NOT MONEY" if back else "SPECIMEN", layout.uniform(6, 8), 70)
+    plate.text(start + 32, 51, f"XTS TEST NOTE - SERIES {design.series}", 4, 85)
+    if back:
+        plate.skyline(start, start + 38, layout)
+        plate.skyline(start + 39, start + 64, own)
+    else:
+        plate.rosette(start + 16, 33.5, 13, layout)
+        plate.rosette(start + 47, 33.5, 11, own)
+    plate.rosette(details.uniform(126, 142), details.uniform(19, 24), 6.5, details)
+    plate.text(136, layout.uniform(42, 47), value, 15, 55)
+    plate.text(layout.uniform(13, 18), 16.5, value, 8, 55)
+    cut = Sheet.from_picture(np.asarray(plate.image), LENGTH_MM + 2 * BLEED_MM, WIDTH_MM + 2 * BLEED_MM, geometry)
+    return cut.levels
+
+
+@cache
+def _digit(digit: int, geometry: Geometry) -> Floats:
+    picture = Image.new("L", (3 * _PER_MM, 4 * _PER_MM), 255)
+    ImageDraw.Draw(picture).text((12, 16), str(digit), 90, _font(4 * _PER_MM), anchor="mm", stroke_width=1)
+    return Sheet.from_picture(np.asarray(picture), 3, 4, geometry).levels / np.float32(255)
+
+
+def printed(design: Design, back: bool, rng: np.random.Generator, geometry: Geometry) -> Sheet:
+    """A new note's face, with its own print offset and, on the front, serial number."""
+    pitch = np.array([geometry.row_mm, geometry.pixel_mm])
+    top, left = np.rint((BLEED_MM + rng.triangular(-1.5, 0, 1.5, 2)) / pitch).astype(int)
+    height, width = np.rint([WIDTH_MM, LENGTH_MM] / pitch).astype(int)
+    levels = _plate(design, back, geometry)[top : top + height, left : left + width].copy()
+    if not back:
+        serial = np.hstack([_digit(int(digit), geometry) for digit in rng.integers(10, size=9)])
+        top, left = np.rint((np.array([50, 8]) + rng.uniform(-0.5, 0.5, 2)) / pitch).astype(int)
+        place = np.s_[top : top + serial.shape[0], left : left + serial.shape[1]]
+        levels[place] = levels[place] * serial
+    return Sheet(levels, LENGTH_MM, WIDTH_MM)

@@ -1,0 +1,107 @@
+"""One face of a piece of paper, and how it looks to the sensor as it passes."""
+
+import math
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from notesort.core import Geometry
+from notesort.core.native import Pixels, ffi, kernels, lib, pointer
+
+BACKING: int = lib.NS_MOCK_BACKING
+MARGIN_ROWS: int = lib.NS_SCAN_MARGIN
+NOISE_LEVELS = 1.5
+_NOISE_SAMPLES = 1 << 21
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Upright, in corrected sensor levels. Where paper is missing, the level is BACKING."""
+
+    levels: Pixels
+    length_mm: float
+    width_mm: float
+
+    @classmethod
+    def from_picture(
+        cls, picture: Pixels, length_mm: float, width_mm: float, geometry: Geometry
+    ) -> "Sheet":
+        size = round(length_mm / geometry.pixel_mm), round(width_mm / geometry.row_mm)
+        resized = Image.fromarray(picture).resize(size, Image.Resampling.BICUBIC)
+        return cls(np.asarray(resized), length_mm, width_mm)
+
+    @property
+    def pixels_per_mm(self) -> tuple[float, float]:
+        return self.levels.shape[1] / self.length_mm, self.levels.shape[0] / self.width_mm
+
+    def showing(self, levels: Pixels) -> "Sheet":
+        return Sheet(levels, self.length_mm, self.width_mm)
+
+
+@dataclass(frozen=True)
+class Pose:
+    skew_deg: float = 0.0
+    offset_mm: float = 0.0
+    """Sideways, from the middle of the sensor."""
+    turned: bool = False
+    lag_rows: float = 0.0
+    """Where between two encoder pulses the leading corner falls."""
+
+    @classmethod
+    def at_random(cls, rng: np.random.Generator, turned: bool, sheet: Sheet, geometry: Geometry, most_skew_deg: float = 5) -> "Pose":
+        """A pose that keeps the sheet within the frame, if any does."""
+        spare_down = (geometry.frame_rows - 2 * MARGIN_ROWS - 2) * geometry.row_mm - sheet.width_mm
+        spare_across = (geometry.row_pixels - geometry.strip_pixels) * geometry.pixel_mm - sheet.length_mm - 2
+        room = max(min(spare_down / sheet.length_mm, spare_across / sheet.width_mm), 0)
+        skew_deg = rng.triangular(-1, 0, 1) * min(most_skew_deg, math.degrees(room))
+        sway_mm = (spare_across - sheet.width_mm * abs(math.radians(skew_deg))) / 2
+        return cls(skew_deg, rng.uniform(-1, 1) * min(max(sway_mm, 0), 10), turned, rng.random())
+
+    def from_below(self) -> "Pose":
+        return Pose(-self.skew_deg, -self.offset_mm, self.turned, self.lag_rows)
+
+
+def place(sheet: Sheet, pose: Pose, geometry: Geometry) -> Pixels:
+    """The rows that a perfect sensor sends for this sheet, with a module's usual margins."""
+    angle = math.radians(pose.skew_deg + 180 * pose.turned)
+    cosine, sine = math.cos(angle), math.sin(angle)
+    extent_rows = (sheet.length_mm * abs(sine) + sheet.width_mm * abs(cosine)) / geometry.row_mm
+    rows = math.ceil(extent_rows + pose.lag_rows) + 2 * MARGIN_ROWS
+    seen = geometry.row_pixels - geometry.strip_pixels
+    centre = np.array([seen / 2 + pose.offset_mm / geometry.pixel_mm, MARGIN_ROWS + pose.lag_rows + extent_rows / 2])
+    to_sheet = (
+        np.diag(sheet.pixels_per_mm)
+        @ [[cosine, sine], [-sine, cosine]]
+        @ np.diag([geometry.pixel_mm, geometry.row_mm])
+    )
+    height, width = sheet.levels.shape
+    origin = to_sheet @ (0.5 - centre) + [width / 2 - 0.5, height / 2 - 0.5]
+    affine = np.rint(np.column_stack([origin, to_sheet]) * 65536).astype(int).ravel().tolist()
+    levels = pointer(np.ascontiguousarray(sheet.levels))
+    frame = np.empty((rows, math.ceil(geometry.row_pixels / 16) * 16), np.uint8)
+    source = ffi.new("ns_image *", [levels, width, height, width])
+    stride = frame.shape[1]
+    kernels().warp(source, ffi.new("ns_affine *", affine), BACKING, pointer(frame), stride, rows, stride)
+    frame[:, seen:] = 0
+    return np.ascontiguousarray(frame[:, : geometry.row_pixels])
+
+
+@cache
+def sensor_noise() -> NDArray[np.int8]:
+    samples = np.random.default_rng(0).standard_normal(_NOISE_SAMPLES, np.float32)
+    return np.rint(samples * NOISE_LEVELS).astype(np.int8)
+
+
+def with_noise(frame: Pixels, rng: np.random.Generator) -> Pixels:
+    start = rng.integers(_NOISE_SAMPLES // 2)
+    noise = sensor_noise()[start : start + frame.size]
+    noisy = np.resize(noise, frame.shape) if len(noise) < frame.size else noise.reshape(frame.shape)
+    return np.clip(frame + noisy, 0, 255).astype(np.uint8)
+
+
+def photograph(sheet: Sheet, pose: Pose, geometry: Geometry, rng: np.random.Generator) -> Pixels:
+    """The frame that a calibrated sensor gives."""
+    return with_noise(place(sheet, pose, geometry)[: geometry.frame_rows], rng)

@@ -1,0 +1,108 @@
+"""Learns what one face looks like, and how much real notes of it vary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from notesort.core.native import CData, Floats, Pixels, Records, ffi, lib, pointer
+from notesort.core.stages import Stages
+from notesort.models.training.planes import TILE, correlation, set_patterns, shrunk, tiled, weights_of
+
+ROUNDS = 3
+HEAVY_INK = 28
+LIKENESS_RANGE = (0.45, 0.65)
+"""Below this range sister designs pass, and above it dirty or damaged notes fail."""
+
+
+@dataclass(frozen=True)
+class Portrait:
+    """What later steps need to know of a face, once its samples are gone."""
+
+    grey: Pixels
+    ink: Floats
+    sure_ink: Floats
+    """A level that nearly every real note's ink reaches."""
+
+
+def alone(face: Records) -> CData:
+    """A model of just this face, for registering notes to it."""
+    return ffi.new("ns_model *", {"faces": pointer(face, "ns_face"), "face_count": 1})
+
+
+def registered(stages: Stages, face: Records, greys: Sequence[Pixels], closely: bool = True) -> tuple[Pixels, Pixels]:
+    """The samples' ink and grey planes, each moved into place on the face."""
+    model = alone(face)
+    inks, levels = np.empty((2, len(greys), lib.NS_HEIGHT, lib.NS_WIDTH), np.uint8)
+    for index, grey in enumerate(greys):
+        stages.load(grey)
+        (stages.verify if closely else stages.settle)(model, 0)
+        inks[index], levels[index] = stages.aligned_ink, stages.aligned_grey
+    return inks, levels
+
+
+def _show(face: Records, ink: Floats) -> None:
+    set_patterns(face["tiles"][0], tiled(ink))
+    set_patterns(face["half_tiles"][0], tiled(shrunk(ink, 2)))
+
+
+def _seen_mean(planes: Pixels, seen: Floats) -> Floats:
+    """The mean of each pixel over the samples that show it."""
+    return np.asarray((planes * seen).sum(0) / np.maximum(seen.sum(0), 1))
+
+
+def learn_likeness(stages: Stages, face: Records, greys: Sequence[Pixels], notes: Sequence[str]) -> Portrait:
+    """Fills in the face's patterns, norms and likeness threshold from upright samples."""
+    inks = np.empty((len(greys), lib.NS_HEIGHT, lib.NS_WIDTH), np.uint8)
+    for index, grey in enumerate(greys):
+        stages.load(grey)
+        inks[index] = stages.ink
+    glances = shrunk(inks, 8).reshape(len(inks), -1)
+    # The plain mean of unregistered notes has ghosts, so the most typical note starts the pattern.
+    blurred = ndimage.uniform_filter(shrunk(inks, 2), (1, 3, 3)).reshape(len(inks), -1)
+    mean = inks[correlation(blurred, blurred.mean(0)).argmax()].astype(np.float32)
+    for _ in range(ROUNDS):
+        _show(face, mean)
+        inks, levels = registered(stages, face, greys)
+        agreement = correlation(inks.reshape(len(inks), -1).astype(np.float32), mean.ravel())
+        kept = agreement >= min(0.6 * np.median(agreement), agreement.max())  # The rest are mislabelled.
+        inks, levels = inks[kept], levels[kept]
+        seen = (levels > 0).astype(np.float32)
+        mean = _seen_mean(inks, seen)
+    _show(face, mean)
+    face["glance"], face["glance_scale"] = weights_of(glances[kept].mean(0))
+    _learn_norms(face, tiled(inks), np.array(notes)[kept])
+    spread = np.sqrt(_seen_mean((inks - mean) ** 2, seen))
+    portrait = Portrait(np.rint(_seen_mean(levels, seen)).astype(np.uint8), mean, mean - 2 * spread)
+    watch_print(face[0], portrait, [])
+    return portrait
+
+
+def _learn_norms(face: Records, tiles: Floats, notes: Records) -> None:
+    """Each sample is compared with the other physical notes only, as a new note will be."""
+    total, norms = tiles.sum(0), face["norms"][0]
+    norms["power"] = tiles.mean(0).var(-1)
+    distinct = np.unique(notes)
+    if len(distinct) == 1:  # With no second note to go by, heavy print is trusted most.
+        norms["usual"] = norms["poor"] = 0.85 * np.sqrt(norms["power"] / (norms["power"] + 15))
+        face["least_likeness"] = LIKENESS_RANGE[0]
+        return
+    groups = [notes == note for note in distinct]
+    scores = np.array([correlation(tiles[own], total - tiles[own].sum(0)).mean(0) for own in groups])
+    norms["usual"], norms["poor"] = np.quantile(scores, [0.5, 0.2], axis=0)
+    stable = norms["poor"] >= min(0.4, np.median(norms["poor"]))
+    ratios = np.sort(scores[:, stable] / np.maximum(norms["usual"][stable], 0.3))
+    worst = np.quantile(ratios[:, : max(1, stable.sum() * 2 // 5)].mean(1), 0.05)
+    confidence = len(distinct) / (len(distinct) + 5)
+    face["least_likeness"] = np.clip(0.75 * worst * confidence, *LIKENESS_RANGE)
+
+
+def watch_print(face: Records, portrait: Portrait, key_tiles: Sequence[int]) -> None:
+    """Chooses the pixels that must be inked. Thin strokes, like signatures, vary between notes, so
+    they are watched only in the tiles that tell this value from others."""
+    printed = tiled(ndimage.binary_erosion(portrait.sure_ink > HEAVY_INK))
+    printed[key_tiles] = tiled(portrait.sure_ink > HEAVY_INK)[key_tiles]
+    face["norms"]["printed"] = printed.reshape(-1, TILE, TILE) @ 2 ** np.arange(TILE)
+    face["norms"]["telling"] = 1
+    face["norms"]["telling"][key_tiles] = 2

@@ -1,0 +1,50 @@
+"""What a user may choose about training."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+import pywt
+
+from notesort.core import Design, Geometry, InputError, Limits, Method
+from notesort.core.native import lib
+
+Kernel: TypeAlias = Literal["linear", "rbf", "poly", "sigmoid"]
+Box: TypeAlias = tuple[float, float, float, float]
+WAVELETS = ("haar", *(f"db{order}" for order in range(1, lib.NS_TAPS_MAX // 2 + 1)))
+
+
+@dataclass(frozen=True)
+class Options:
+    method: Method = "default"
+    wavelet: str = "haar"
+    levels: int = 1
+    kernel: Kernel | None = None
+    """By default linear, or for the paper's method the one with the lowest equal error rate."""
+    regions: Mapping[str, Mapping[str, Box]] = field(default_factory=dict)
+    """By design ("USD 1") and side ("front"): left, top, right and bottom in millimetres."""
+    seed: int = 0
+    geometry: Geometry = field(default_factory=Geometry)
+    limits: Limits = field(default_factory=Limits)
+    """Unfit examples that these already condemn don't teach wear."""
+
+    def __post_init__(self) -> None:
+        if self.wavelet not in WAVELETS:
+            raise InputError(f"The wavelet must be haar or db1 to {WAVELETS[-1]}, not {self.wavelet!r}.")
+        if not 1 <= self.levels <= lib.NS_LEVELS_MAX:
+            raise InputError(f"The wavelet levels must be 1 to {lib.NS_LEVELS_MAX}, not {self.levels}.")
+
+    @property
+    def taps(self) -> list[float]:
+        return list(pywt.Wavelet(self.wavelet).dec_lo)
+
+    def region_of(self, design: Design, back: bool) -> Box | None:
+        for name in region_names(design):
+            if box := self.regions.get(name, {}).get("back" if back else "front"):
+                return box
+        return None
+
+
+def region_names(design: Design) -> tuple[str, ...]:
+    """What a region for this design may be listed under, most particular first."""
+    return str(design), f"{design.currency} {design.value}", design.currency

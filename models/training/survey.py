@@ -1,0 +1,43 @@
+"""Measures every training example against the face that its label names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from notesort.core import Inspector, Measurements
+from notesort.core.inspector import REJECTIONS
+from notesort.core.native import Floats, lib, view
+from notesort.models.examples import Example
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Reading:
+    example: Example
+    class_index: int
+    thumb: Floats
+    likeness: float
+    lead: float
+    missing: float
+    features: Floats
+    measurements: Measurements
+
+
+def read(inspector: Inspector, example: Example, class_index: int, seed: int) -> Reading | str:
+    """The example's reading, or why no note could be found in it."""
+    model, stages = inspector.model, inspector.stages
+    paper, turned = model.method == "paper", class_index % 2
+    if outcome := stages.locate(example.frame(model.geometry, seed)):
+        return REJECTIONS[outcome]
+    stages.rectify()
+    thumb = stages.subsample(raw=paper)
+    if paper:
+        lib.ns_turn(stages.work, turned)
+        stages.match.class_index = class_index
+    else:
+        stages.settle(model.native, class_index)
+    found, match = stages.findings, stages.match
+    found.soil = found.wear = np.nan
+    if model.native.faces[class_index // 2].graded:
+        lib.ns_measure_fitness(model.native, stages.work, found)
+    scores = match.likeness, match.lead, match.missing
+    return Reading(example, class_index, thumb, *scores, view(found.features).copy(), inspector.measurements(class_index))

@@ -1,0 +1,83 @@
+"""Fits the SVM that judges a class's texture features."""
+
+from dataclasses import dataclass, field
+from typing import get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.svm import SVC
+
+from notesort.core.native import Floats, Records, dtype_of, lib
+from notesort.models.rates import equal_error_rate
+from notesort.models.training.options import Kernel
+
+FEATURES = ("LL mean", "LL std", "LH mean", "LH std", "HL mean", "HL std", "HH mean", "HH std", "roughness")
+DEVIATIONS = [1, 3, 5, 7, 8]
+FALSE_ALARMS_MAX = 0.01
+_KERNELS = {"linear": lib.NS_LINEAR, "rbf": lib.NS_RBF, "poly": lib.NS_POLYNOMIAL, "sigmoid": lib.NS_SIGMOID}
+
+
+@dataclass(frozen=True)
+class WearSvm:
+    scale: Floats
+    offset: Floats
+    svm: SVC
+    shift: float = 0.0
+    r_squared: dict[str, float] = field(default_factory=dict)
+    """Of the paper's two chosen features."""
+
+    def score(self, features: Floats) -> Floats:
+        return np.asarray(self.svm.decision_function(_scaled(features, self.scale, self.offset)) + self.shift)
+
+    def store(self, record: Records, first_vector: int) -> Records:
+        """Fills in an `ns_wear_svm`, and returns its support vectors."""
+        svm, linear = self.svm, self.svm.kernel == "linear"
+        supports = np.zeros(1 if linear else len(svm.support_), dtype_of("ns_support"))
+        supports["features"] = svm.coef_ if linear else svm.support_vectors_
+        supports["weight"] = 1 if linear else svm.dual_coef_[0]
+        record["scale"], record["offset"] = self.scale, self.offset
+        record["kernel"], record["degree"] = _KERNELS[svm.kernel], svm.degree
+        record["gamma"], record["constant"] = svm.gamma, svm.coef0
+        record["bias"] = svm.intercept_[0] + self.shift
+        record["first_vector"], record["vectors"] = first_vector, len(supports)
+        return supports
+
+
+def _scaled(features: Floats, scale: Floats, offset: Floats) -> Floats:
+    return np.nan_to_num(features * scale + offset)
+
+
+def fit_as_published(features: Floats, unfit: NDArray[np.bool_], densities: Floats, kernel: Kernel | None) -> WearSvm:
+    """The two features that best follow density, scaled to 0..1, and the best of four kernels."""
+    known = np.isfinite(densities)
+    measured = known.sum() > 2 and np.ptp(densities[known]) > 0
+    values, target = (features[known, :8], densities[known]) if measured else (features[:, :8], unfit * 1.0)
+    values, target = values - values.mean(0), target - target.mean()
+    r_squared = (target @ values) ** 2 / ((values**2).sum(0) * (target @ target) + 1e-30)
+    chosen = np.argsort(-r_squared)[:2]
+    scale, offset = np.zeros((2, lib.NS_FEATURES))
+    scale[chosen] = 1 / np.maximum(np.ptp(features[:, chosen], axis=0), 1e-6)
+    offset[chosen] = -features[:, chosen].min(0) * scale[chosen]
+    scaled = _scaled(features, scale, offset)
+    svms = [
+        SVC(C=100, kernel=name, gamma=0.5, coef0=float(name == "poly")).fit(scaled, unfit)
+        for name in ([kernel] if kernel else get_args(Kernel))
+    ]
+    best = min(svms, key=lambda svm: equal_error_rate(svm.decision_function(scaled), unfit))
+    return WearSvm(scale, offset, best, r_squared={FEATURES[i]: float(r_squared[i]) for i in chosen})
+
+
+def fit_default(features: Floats, unfit: NDArray[np.bool_], kernel: Kernel | None) -> WearSvm:
+    """On the deviations, each as its excess over that of the fit notes."""
+    clean = np.ma.masked_invalid(features[~unfit][:, DEVIATIONS])
+    mean = clean.mean(0).filled(0)
+    # The floor keeps a feature that is mostly sensor noise from seeming precise.
+    unit = np.hypot(clean.std(0).filled(np.inf), 0.25 * mean) + 1e-9
+    scale, offset = np.zeros((2, lib.NS_FEATURES))
+    scale[DEVIATIONS], offset[DEVIATIONS] = 1 / unit, -mean / unit
+    scaled = _scaled(features, scale, offset)
+    svm = SVC(C=0.1, kernel=kernel or "linear", gamma=0.05, coef0=float(kernel == "poly"), class_weight="balanced")
+    svm.fit(scaled, unfit)
+    # Notes can be unfit for what light doesn't show. Those mustn't teach it to condemn fit ones.
+    highest_fit = np.quantile(svm.decision_function(scaled[~unfit]), 1 - FALSE_ALARMS_MAX)
+    return WearSvm(scale, offset, svm, shift=min(0.0, -float(highest_fit) - 0.05))

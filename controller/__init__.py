@@ -1,0 +1,8 @@
+"""Sorting rules, note tracking, the loop, capture, the journal and reports."""
+
+from notesort.controller.records import Deposit, Result
+from notesort.controller.rules import Mode, Pocket, Rule
+from notesort.controller.settings import SortSettings
+from notesort.controller.station import Station, open_sorter
+
+__all__ = ["Deposit", "Mode", "Pocket", "Result", "Rule", "SortSettings", "Station", "open_sorter"]

@@ -23,7 +23,7 @@ HEADERS = [
 FLAGS = ["-std=c11", "-O3", "-ffp-contract=off", "-fno-math-errno", "-fno-wrapv", "-g0"]
 
 
-def compile_core(csrc: Path, scratch: Path) -> Path:
+def declare_core(csrc: Path) -> FFI:
     ffi = FFI()
     for header in HEADERS:
         ffi.cdef(re.sub(r"(?m)^#.*$", "", (csrc / header).read_text()))
@@ -35,8 +35,12 @@ def compile_core(csrc: Path, scratch: Path) -> Path:
         libraries=["m"],
         extra_compile_args=FLAGS,
     )
+    return ffi
+
+
+def compile_core(csrc: Path, scratch: Path) -> Path:
     shutil.rmtree(scratch, ignore_errors=True)  # setuptools doesn't notice a changed header.
-    return Path(ffi.compile(tmpdir=str(scratch)))
+    return Path(declare_core(csrc).compile(tmpdir=str(scratch)))
 
 
 class CoreBuildHook(BuildHookInterface):

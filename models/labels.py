@@ -1,12 +1,13 @@
 """Label tables: CSV files, as spreadsheets save them."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import TextIO, TypeVar, get_args
 
 from notesort.core import DIRECTIONS, Design, Geometry, InputError, Money, money
 from notesort.core.native import Pixels
@@ -14,7 +15,19 @@ from notesort.models.examples import Example, Fitness
 from notesort.models.pictures import read_picture
 from notesort.models.specimen.sheet import Sheet
 
-COLUMNS = ("file", "currency", "value", "series", "direction", "fitness", "density", "note", "length_mm", "width_mm")
+COLUMNS = (
+    "file",
+    "currency",
+    "value",
+    "series",
+    "direction",
+    "fitness",
+    "density",
+    "note",
+    "length_mm",
+    "width_mm",
+)
+TABLE = "labels.csv"
 BYTES_MAX = 200 << 20
 _HEADER_WITHIN_LINES = 50
 
@@ -22,8 +35,9 @@ Choice = TypeVar("Choice", bound=str)
 
 
 def read_labels(path: str | Path) -> list[Example]:
-    """The table's rows. Their pictures are read only when asked for."""
-    path = Path(path)
+    """The rows of a table, or of a folder's labels.csv. Their pictures are read only when asked
+    for."""
+    path = Path(path, TABLE) if Path(path).is_dir() else Path(path)
     examples = []
     for line, cells in read_rows(path):
         origin = f"{path}, row {line}"
@@ -38,12 +52,11 @@ def read_labels(path: str | Path) -> list[Example]:
 
 def read_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
     """Each row's line number, and its cells by column."""
-    try:
-        if path.stat().st_size > BYTES_MAX:
-            raise InputError(f"{path} is over {BYTES_MAX >> 20} MiB. Split it into several tables.")
-        lines = io.StringIO(path.read_text("utf-8-sig")).readlines()
-        skipped, separator, names = _find_header(path, lines)
-        reader = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=True)
+    skipped, separator, names = find_header(path)
+    with _opened(path) as lines:
+        reader = csv.reader(
+            islice(lines, skipped, None), delimiter=separator, skipinitialspace=True
+        )
         for cells in reader:
             cells = [cell.strip() for cell in cells]
             if any(cells[len(names) :]):
@@ -51,8 +64,37 @@ def read_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                     f"{path}, row {skipped + reader.line_num}: it has more cells than the header. "
                     f"Put quotes around any cell that holds {separator!r}."
                 )
-            if any(cells) and _column_names(cells) != names:
+            if any(cells) and not (
+                "file" in map(str.lower, cells) and _column_names(cells) == names
+            ):
                 yield skipped + reader.line_num, dict(zip(names, cells, strict=False))
+
+
+def find_header(path: Path) -> tuple[int, str, list[str]]:
+    """The header's line number, the separator and the columns' names."""
+    with _opened(path) as lines:
+        for number, line in enumerate(islice(lines, _HEADER_WITHIN_LINES), 1):
+            for separator in ",;\t|":
+                names = _column_names(next(csv.reader([line], delimiter=separator), []))
+                if "file" not in names:
+                    continue
+                if repeated := [name for name in COLUMNS if names.count(name) > 1]:
+                    raise InputError(
+                        f"{path}, row {number}: the column {repeated[0]!r} appears twice."
+                    )
+                return number, separator, names
+    raise InputError(
+        f"{path} has no header row with a 'file' column. The columns are {', '.join(COLUMNS)}."
+    )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[TextIO]:
+    try:
+        if path.stat().st_size > BYTES_MAX:
+            raise InputError(f"{path} is over {BYTES_MAX >> 20} MiB. Split it into several tables.")
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            yield file
     except OSError as error:
         raise InputError(f"Can't read the label table {path}: {error.strerror}.") from error
     except (UnicodeDecodeError, csv.Error) as error:
@@ -61,18 +103,6 @@ def read_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _column_names(cells: list[str]) -> list[str]:
     return [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in cells]
-
-
-def _find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(lines[:_HEADER_WITHIN_LINES], 1):
-        for separator in ",;\t|":
-            names = _column_names(next(csv.reader([line], delimiter=separator), []))
-            if "file" not in names:
-                continue
-            if repeated := [name for name in COLUMNS if names.count(name) > 1]:
-                raise InputError(f"{path}, row {number}: the column {repeated[0]!r} appears twice.")
-            return number, separator, names
-    raise InputError(f"{path} has no header row with a 'file' column. The columns are {', '.join(COLUMNS)}.")
 
 
 def parse_row(cells: dict[str, str], folder: Path, origin: str = "") -> Example:
@@ -86,6 +116,7 @@ def parse_row(cells: dict[str, str], folder: Path, origin: str = "") -> Example:
         design = Design(cell["currency"].upper(), _value(cell["value"]), cell["series"])
     length_mm, width_mm = (_number(cell, name, 20, 400) for name in ("length_mm", "width_mm"))
     path = folder / cell["file"].replace("\\", "/")
+    load: Callable[[Geometry], Sheet | Pixels]
     if length_mm is None and width_mm is None:
         load = partial(read_frame, path)
     elif length_mm is None or width_mm is None or length_mm < width_mm:
@@ -139,7 +170,8 @@ def read_frame(path: Path, geometry: Geometry) -> Pixels:
     if frame.shape[1] != geometry.row_pixels or len(frame) > geometry.frame_rows:
         raise InputError(
             f"{path} is {frame.shape[1]} x {len(frame)} pixels, but a sensor frame is "
-            f"{geometry.row_pixels} wide and at most {geometry.frame_rows} high. If it is a cropped "
+            f"{geometry.row_pixels} wide and at most {geometry.frame_rows} high. If it is a "
+            "cropped "
             "picture of a note, list it in a label table with its length_mm and width_mm."
         )
     return frame
@@ -154,5 +186,7 @@ def _read_sheet(path: Path, length_mm: float, width_mm: float, geometry: Geometr
         )
     seen_mm = (geometry.row_pixels - geometry.strip_pixels) * geometry.pixel_mm
     if length_mm > seen_mm - 2 or width_mm > geometry.frame_rows * geometry.row_mm - 5:
-        raise InputError(f"a note of {length_mm:g} x {width_mm:g} mm doesn't fit frames of {geometry}.")
+        raise InputError(
+            f"a note of {length_mm:g} x {width_mm:g} mm doesn't fit frames of {geometry}."
+        )
     return Sheet.from_picture(picture, length_mm, width_mm, geometry)

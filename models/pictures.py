@@ -34,7 +34,7 @@ def _grey(picture: Image.Image) -> Pixels:
     if picture.mode == "F":
         raise ValueError("its levels are floating-point, so save it with 8 or 16 bits")
     if picture.mode.startswith("I"):  # Pillow's own conversion clips 16-bit levels.
-        return np.clip(np.rint(np.asarray(picture) / 257), 0, 255).astype(np.uint8)
+        return np.asarray(np.clip(np.rint(np.asarray(picture) / 257), 0, 255), np.uint8)
     if picture.has_transparency_data:
         backing = Image.new("RGBA", picture.size, (BACKING,) * 3)
         picture = Image.alpha_composite(backing, picture.convert("RGBA"))

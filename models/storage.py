@@ -8,8 +8,8 @@ import msgspec
 import numpy as np
 
 from notesort.core import Design, Geometry, InputError, Method, Model, money
+from notesort.core.files import atomically
 from notesort.core.model import ARRAYS
-from notesort.models.files import atomically
 
 FORMAT = "notesort model"
 VERSION = 1
@@ -32,7 +32,9 @@ class _Header(_Stamp):
 
 def save_model(model: Model, path: str | Path) -> None:
     faces = [(design.currency, str(design.value), design.series) for design in model.face_designs]
-    header = _Header(FORMAT, VERSION, model.geometry, model.method, model.wavelet, model.levels, faces)
+    header = _Header(
+        FORMAT, VERSION, model.geometry, model.method, model.wavelet, model.levels, faces
+    )
     with atomically(Path(path)) as draft, draft.open("wb") as file:
         text = np.frombuffer(msgspec.json.encode(header), np.uint8)
         np.savez_compressed(file, allow_pickle=False, header=text, **model.arrays)
@@ -46,7 +48,15 @@ def load_model(path: str | Path) -> Model:
         raise InputError(f"Can't read the model {path}: {error.strerror or error}.") from error
     except InputError as error:
         raise InputError(f"Can't use the model {path}: {error}.") from error
-    except (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, MemoryError, RuntimeError) as error:
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        KeyError,
+        ValueError,
+        EOFError,
+        MemoryError,
+        RuntimeError,
+    ) as error:
         raise InputError(
             f"{path} is truncated, damaged or not a notesort model. "
             "Copy it again, or make one with `notesort train`."
@@ -67,6 +77,8 @@ def _read(archive: zipfile.ZipFile) -> Model:
     if stamp.version != VERSION:
         raise InputError(f"it has format version {stamp.version}, which needs a newer notesort")
     header = msgspec.json.decode(text, type=_Header)
-    designs = tuple(Design(currency, money(value), series) for currency, value, series in header.faces)
+    designs = tuple(
+        Design(currency, money(value), series) for currency, value, series in header.faces
+    )
     arrays = {name: array(name) for name in ARRAYS}
     return Model(header.geometry, header.method, header.wavelet, header.levels, designs, arrays)

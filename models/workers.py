@@ -19,7 +19,9 @@ def quietly(step: str, done: int, total: int) -> None:
     """A Progress that shows nothing."""
 
 
-def in_parallel(make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+def in_parallel(
+    make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Result], jobs: Iterable[Job]
+) -> Iterator[Result]:
     """Results in order. Each thread has its own tool, and only a few jobs run ahead."""
     own = threading.local()
     threads = len(os.sched_getaffinity(0))
@@ -39,7 +41,9 @@ def in_parallel(make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Resul
             yield ahead.popleft().result()
 
 
-def reported(results: Iterable[Result], total: int, step: str, progress: Progress) -> Iterator[Result]:
+def reported(
+    results: Iterable[Result], total: int, step: str, progress: Progress
+) -> Iterator[Result]:
     for done, result in enumerate(results, 1):
         progress(step, done, total)
         yield result

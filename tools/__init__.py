@@ -1,0 +1,1 @@
+"""The command line, the settings file, the panel and the benchmarks."""

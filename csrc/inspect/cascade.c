@@ -21,7 +21,10 @@ static int project(const ns_model *model, const ns_stage *stage, const float *th
     for (int i = 0; i < NS_THUMB; i++)
         centred[i] = thumb[i] - stage->mean[i];
     for (int i = 0; i < count; i++)
-        out[i] = i < stage->dimensions ? dot(centred, model->axes + (size_t)(stage->first_axis + i) * NS_THUMB, NS_THUMB) : 0;
+        out[i] =
+            i < stage->dimensions
+                ? dot(centred, model->axes + (size_t)(stage->first_axis + i) * NS_THUMB, NS_THUMB)
+                : 0;
     return count;
 }
 
@@ -36,8 +39,10 @@ int ns_propose(const ns_model *model, const float *thumb) {
     int back = decide(model, NS_SIDE_STAGE, thumb);
     int direction = 2 * back + decide(model, NS_FRONT_STAGE + back, thumb);
     float features[NS_THUMB], offset[NS_THUMB], least = INFINITY;
-    int count = project(model, &model->stages[NS_DESIGN_STAGE + direction], thumb, features), best = -1;
-    for (const ns_centre *centre = model->centres; centre < model->centres + model->centre_count; centre++) {
+    int count = project(model, &model->stages[NS_DESIGN_STAGE + direction], thumb, features),
+        best = -1;
+    for (const ns_centre *centre = model->centres; centre < model->centres + model->centre_count;
+         centre++) {
         if (direction_of(model, centre->class_index) != direction)
             continue;
         for (int i = 0; i < count; i++)

@@ -21,13 +21,15 @@ static int recognise_as_published(const ns_model *model, ns_work *work, ns_findi
     return out->match.class_index < 0 ? NS_UNKNOWN : NS_OK;
 }
 
-void ns_inspect(const ns_model *model, ns_work *work, const uint8_t *frame, int rows, ns_findings *out) {
+void ns_inspect(const ns_model *model, ns_work *work, const uint8_t *frame, int rows,
+                ns_findings *out) {
     *out = (ns_findings){.match.class_index = -1, .soil = NAN, .wear = NAN};
     out->outcome = ns_locate(work, frame, rows, &out->outline);
     if (model->paper ? !(out->outline.length_mm > 0) : out->outcome != NS_OK)
         return;
     ns_rectify(work, &out->outline);
-    out->outcome = model->paper ? recognise_as_published(model, work, out) : ns_recognise(model, work, out);
+    out->outcome =
+        model->paper ? recognise_as_published(model, work, out) : ns_recognise(model, work, out);
     if (out->outcome == NS_OK && face_of(model, out->match.class_index)->graded)
         ns_measure_fitness(model, work, out);
 }

@@ -12,13 +12,11 @@ enum {
     NS_HALF_STRIDE = 160,
     NS_HALF_PADDED_HEIGHT = 80,
     NS_DEFECTS_MAX = 16,
- NS_INSET_UM = 800, /* The planes stop this short of the edges, so no backing bleeds in. */
- NS_PLAIN_PERCENT = 75, /* A quick look settles only a likeness this plain. */
-    NS_CELL = 4, /* Marks are found on a grid of cells this many pixels wide. */
- NS_CELLS_ACROSS = 64, NS_CELLS_DOWN = 24,
- NS_DETAIL_WIDTH = 768, /* Missing paper is measured on a finer image. */
- NS_DETAIL_HEIGHT = 352,
- NS_WAVELET_FLOATS = 90000
+    NS_INSET_UM = 800,     /* The planes stop this short of the edges, so no backing bleeds in. */
+    NS_PLAIN_PERCENT = 75, /* A quick look settles only a likeness this plain. */
+    NS_DETAIL_WIDTH = 640, /* Missing paper is measured on a finer image. */
+    NS_DETAIL_HEIGHT = 288,
+    NS_WAVELET_FLOATS = 90000
 };
 
 enum ns_outcome {
@@ -34,7 +32,15 @@ enum ns_outcome {
     NS_WRONG_SIZE
 };
 
-enum ns_defect_kind { NS_HOLE, NS_TEAR, NS_END_TEAR, NS_DIAGONAL_TEAR, NS_CORNER, NS_STAIN, NS_SCRIBBLE };
+enum ns_defect_kind {
+    NS_HOLE,
+    NS_TEAR,
+    NS_END_TEAR,
+    NS_DIAGONAL_TEAR,
+    NS_CORNER,
+    NS_STAIN,
+    NS_SCRIBBLE
+};
 
 /* A rectangle in the frame, in millimetres. Its length runs along (cosine, sine). */
 typedef struct {
@@ -43,10 +49,10 @@ typedef struct {
 
 typedef struct {
     int32_t class_index;
-    float likeness; /* about 1 for a real note, judged by its worst tiles */
-    float lead;     /* over the closest rival of another value or direction; about 1 */
-    float missing;  /* pixels of bare paper where print must be, in the worst place */
-    int32_t better; /* a rival that fits better, or -1 */
+    float likeness;   /* about 1 for a real note, judged by its worst tiles */
+    float lead;       /* over the closest rival of another value or direction; about 1 */
+    float missing[2]; /* pixels of bare paper where print must be: plain, telling */
+    int32_t better;   /* a rival that fits better, or -1 */
     float correlation[NS_TILES];
     uint8_t hidden[NS_TILES]; /* The backing shows there. */
     int32_t accepted;
@@ -60,7 +66,7 @@ typedef struct {
 } ns_defect;
 
 typedef struct {
-    int32_t outcome, looks;
+    int32_t outcome, close_looks;
     ns_outline outline; /* as measured */
     ns_match match;
     float soil, wear, features[NS_FEATURES];
@@ -74,7 +80,7 @@ typedef struct {
     int32_t row_pixels, strip_pixels, frame_rows;
     float pixel_mm, row_mm;
     uint8_t *shrunk; /* row_pixels / 4 x frame_rows / 2 */
-    uint8_t *detail; /* NS_DETAIL_WIDTH x NS_DETAIL_HEIGHT, touched only if paper is missing */
+    uint8_t *detail; /* NS_DETAIL_WIDTH x NS_DETAIL_HEIGHT */
     float *wavelet;  /* NS_WAVELET_FLOATS, unless the transform is one level of Haar */
 
     ns_image frame, small;
@@ -89,23 +95,28 @@ typedef struct {
     uint8_t aligned_ink[104][264], aligned_grey[NS_HEIGHT][NS_WIDTH];
     uint8_t tiles[NS_TILES][NS_TILE_PIXELS]; /* `aligned_ink` again, a tile at a time */
     float ink_power[NS_TILES];
-    float shift[2][3]; /* of the print, in x and y: at the centre, and its change to the right and bottom edges */
+    float shift[2][3]; /* of the print, in x and y: at the centre, and its change to the right and
+                          bottom edges */
+    uint8_t cells[NS_CELLS_DOWN][NS_CELLS_ACROSS]; /* mean levels */
     uint8_t marked[NS_CELLS_DOWN][NS_CELLS_ACROSS]; /* cells in or beside damage */
     union {
-        uint8_t pixels[73728];
- int32_t queue[16384];
-        int16_t maps[NS_HALF_TILES][32][32];
+        uint8_t pixels[NS_INK_SCRATCH];
+        int32_t queue[16384];
+        int16_t maps[NS_HALF_TILES][NS_MAP_SIDE][NS_MAP_SIDE];
     } scratch;
 } ns_work;
 
 /* All the stages below, in turn. */
-void ns_inspect(const ns_model *model, ns_work *work, const uint8_t *frame, int rows, ns_findings *out);
+void ns_inspect(const ns_model *model, ns_work *work, const uint8_t *frame, int rows,
+                ns_findings *out);
 
 int ns_locate(ns_work *work, const uint8_t *frame, int rows, ns_outline *out);
 /* Deskews this part of the frame into `grey`, then calls ns_describe. */
 void ns_rectify(ns_work *work, const ns_outline *framing);
-/* Derives the ink planes from `grey`. */
+/* Derives `ink` from `grey`, then calls ns_summarise. */
 void ns_describe(ns_work *work);
+/* Derives the smaller planes from `ink`. */
+void ns_summarise(ns_work *work);
 void ns_turn(ns_work *work, int turned);
 void ns_subsample(ns_work *work, int raw);
 /* The cascade's class for a thumbnail, or -1. */
@@ -121,7 +132,8 @@ float ns_wear_score(const ns_model *model, int class_index, const float *feature
 /* All five. */
 void ns_measure_fitness(const ns_model *model, ns_work *work, ns_findings *out);
 
-/* Resizes the class's low-texture region into `scratch.pixels`. Returns whether damage reaches it. */
+/* Resizes the class's low-texture region into `scratch.pixels`. Returns whether damage reaches it.
+ */
 int ns_cut_region(const ns_model *model, ns_work *work, int class_index);
 /* The means and deviations of the last level's bands of `scratch.pixels`. */
 void ns_wavelet_features(const ns_model *model, ns_work *work, float *features);

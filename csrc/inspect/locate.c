@@ -4,7 +4,8 @@
 enum {
     POINTS_MAX = 80, /* per edge */
     RUN = 4,         /* Paper is at least this many pixels deep; dust isn't. */
-    CONTRAST = 4     /* grey levels by which the darkest ink clears the backing */
+    SCOUT_STEP = 16,
+    CONTRAST = 4 /* grey levels by which the darkest ink clears the backing */
 };
 enum { TOP, BOTTOM, LEFT, RIGHT };
 #define ON_EDGE_MM 0.7f
@@ -14,15 +15,15 @@ typedef struct {
     int count, cut_off; /* `cut_off` of them lie on the frame's border */
 } edge;
 
-/* The backing's level. The frame's border is mostly backing, wherever the note lies. */
+/* The backing's level. The border of the scouted rows is mostly backing, wherever the note lies. */
 static uint8_t backing_level(const ns_image *small) {
     int counts[256] = {0}, total = 0, level = 0;
     const uint8_t *last = small->pixels + (small->height - 1) * small->stride;
-    for (int x = 0; x < small->width; x += 4, total += 2) {
+    for (int x = 0; x < small->width; x += 8, total += 2) {
         counts[small->pixels[x]]++;
         counts[last[x]]++;
     }
-    for (int y = 0; y < small->height; y += 4, total += 2) {
+    for (int y = 0; y < small->height; y += SCOUT_STEP, total += 2) {
         counts[small->pixels[y * small->stride]]++;
         counts[small->pixels[y * small->stride + small->width - 1]]++;
     }
@@ -50,36 +51,108 @@ static float first_paper(const ns_work *work, const uint8_t *start, int step, in
     return -1;
 }
 
-static void add_point(edge *side, float x_mm, float y_mm, float depth) {
-    side->x[side->count] = x_mm;
-    side->y[side->count++] = y_mm;
-    side->cut_off += depth == 0;
+typedef struct {
+    int left, top, right, bottom;
+} window;
+
+static void shrink(ns_work *work, window part) {
+    ns_image source = {work->frame.pixels + 2 * part.top * work->frame.stride + 4 * part.left,
+                       4 * (part.right - part.left), 2 * (part.bottom - part.top),
+                       work->frame.stride};
+    work->kernels->shrink(&source, work->shrunk + part.top * work->small.stride + part.left,
+                          work->small.stride);
 }
 
-static void trace(const ns_work *work, edge sides[4]) {
-    const ns_image *small = &work->small;
-    int width = small->width, height = small->height, stride = small->stride;
+static int has_paper(const ns_work *work, window part, int y) {
+    const uint8_t *row = work->shrunk + y * work->small.stride;
+    uint8_t brightest = 0;
+    for (int x = part.left; x < part.right; x++)
+        brightest = row[x] > brightest ? row[x] : brightest;
+    return brightest > work->paper_above;
+}
+
+/* Reading the frame is the slowest step of all. So a few rows are shrunk first, and then only the
+ * part that they show to hold paper, which is returned. The rest is filled with the backing. */
+static window shrink_paper(ns_work *work) {
+    int width = work->small.width, height = work->small.height;
+    for (int y = 0; y < height; y += SCOUT_STEP)
+        for (int x = 0; x < 2 * work->frame.stride; x += 64)
+            __builtin_prefetch(work->frame.pixels + 2 * y * work->frame.stride + x);
+    for (int y = 0; y < height + SCOUT_STEP - 1; y += SCOUT_STEP)
+        shrink(work, (window){0, clamp(y, 0, height - 1), width, clamp(y, 0, height - 1) + 1});
+    work->backing = backing_level(&work->small);
+    work->paper_above = (uint8_t)clamp(work->backing + CONTRAST, 0, 255);
+    window paper = {width, height, 0, 0};
+    for (int y = 0; y < height + SCOUT_STEP - 1; y += SCOUT_STEP) {
+        const uint8_t *row = work->shrunk + clamp(y, 0, height - 1) * width;
+        float in = first_paper(work, row, 1, width);
+        if (in < 0)
+            continue;
+        /* Between two scouted rows, a skewed note's corner may reach this much further. */
+        paper.left = clamp((int)in - SCOUT_STEP / 2, 0, paper.left);
+        paper.right =
+            clamp(width - (int)first_paper(work, row + width - 1, -1, width) + SCOUT_STEP / 2,
+                  paper.right, width);
+        paper.top = clamp(y, 0, paper.top - (paper.top == height));
+        paper.bottom = clamp(y + 1, 0, height);
+    }
+    if (!paper.right)
+        return paper;
+    shrink(work, paper);
+    while (paper.top && has_paper(work, paper, paper.top)) {
+        int top = clamp(paper.top - 2, 0, height);
+        shrink(work, (window){paper.left, top, paper.right, paper.top});
+        paper.top = top;
+    }
+    while (paper.bottom < height && has_paper(work, paper, paper.bottom - 1)) {
+        int bottom = clamp(paper.bottom + 2, 0, height);
+        shrink(work, (window){paper.left, paper.bottom, paper.right, bottom});
+        paper.bottom = bottom;
+    }
+    for (int y = 0; y < height; y++) {
+        int beside = y >= paper.top && y < paper.bottom;
+        memset(work->shrunk + y * width, work->backing, (size_t)(beside ? paper.left : width));
+        memset(work->shrunk + y * width + paper.right, work->backing,
+               (size_t)(beside ? width - paper.right : 0));
+    }
+    return paper;
+}
+
+static void add_point(edge *side, float x_mm, float y_mm, int cut_off) {
+    side->x[side->count] = x_mm;
+    side->y[side->count++] = y_mm;
+    side->cut_off += cut_off;
+}
+
+static void trace(const ns_work *work, window paper, edge sides[4]) {
+    int width = paper.right - paper.left, height = paper.bottom - paper.top,
+        stride = work->small.stride;
     float x_mm = 4 * work->pixel_mm, y_mm = 2 * work->row_mm;
-    int step = width / (POINTS_MAX - 10) + 1;
-    for (int x = step / 2; x < width; x += step) {
-        const uint8_t *top = small->pixels + x, *bottom = top + (height - 1) * stride;
+    int step = width / (POINTS_MAX - 30) + 1;
+    for (int x = paper.left + step / 2; x < paper.right; x += step) {
+        const uint8_t *top = work->shrunk + paper.top * stride + x,
+                      *bottom = top + (height - 1) * stride;
         float down = first_paper(work, top, stride, height);
         float up = down < 0 ? -1 : first_paper(work, bottom, -stride, height);
         if (up < 0 || (up == 0 && down == 0)) /* Bright from end to end is a streak of dust. */
             continue;
-        add_point(&sides[TOP], ((float)x + 0.5f) * x_mm, down * y_mm, down);
-        add_point(&sides[BOTTOM], ((float)x + 0.5f) * x_mm, ((float)height - up) * y_mm, up);
+        add_point(&sides[TOP], ((float)x + 0.5f) * x_mm, ((float)paper.top + down) * y_mm,
+                  down == 0 && !paper.top);
+        add_point(&sides[BOTTOM], ((float)x + 0.5f) * x_mm, ((float)paper.bottom - up) * y_mm,
+                  up == 0 && paper.bottom == work->small.height);
     }
-    step = height / (POINTS_MAX - 20) + 1;
+    step = height / (POINTS_MAX - 30) + 1;
     step = step < 4 ? 4 : step;
-    for (int y = step / 2; y < height; y += step) {
-        const uint8_t *left = small->pixels + y * stride;
+    for (int y = paper.top + step / 2; y < paper.bottom; y += step) {
+        const uint8_t *left = work->shrunk + y * stride + paper.left;
         float in = first_paper(work, left, 1, width);
         float back = in < 0 ? -1 : first_paper(work, left + width - 1, -1, width);
         if (back < 0)
             continue;
-        add_point(&sides[LEFT], in * x_mm, ((float)y + 0.5f) * y_mm, in);
-        add_point(&sides[RIGHT], ((float)width - back) * x_mm, ((float)y + 0.5f) * y_mm, back);
+        add_point(&sides[LEFT], ((float)paper.left + in) * x_mm, ((float)y + 0.5f) * y_mm,
+                  in == 0 && !paper.left);
+        add_point(&sides[RIGHT], ((float)paper.right - back) * x_mm, ((float)y + 0.5f) * y_mm,
+                  back == 0 && paper.right == work->small.width);
     }
 }
 
@@ -143,14 +216,14 @@ int ns_locate(ns_work *work, const uint8_t *frame, int rows, ns_outline *out) {
         return NS_EMPTY;
     work->frame = (ns_image){frame, seen, rows, work->row_pixels};
     work->small = (ns_image){work->shrunk, seen / 4, rows / 2, seen / 4};
-    work->kernels->shrink(&work->frame, work->shrunk);
-    work->backing = backing_level(&work->small);
-    work->paper_above = (uint8_t)clamp(work->backing + CONTRAST, 0, 255);
+    window paper = shrink_paper(work);
+    if (!paper.right)
+        return NS_EMPTY;
 
     edge sides[4];
     for (int which = TOP; which <= RIGHT; which++)
         sides[which].count = sides[which].cut_off = 0;
-    trace(work, sides);
+    trace(work, paper, sides);
     if (sides[TOP].count < 4 || sides[LEFT].count < 4)
         return sides[TOP].count && sides[LEFT].count ? NS_FRAGMENT : NS_EMPTY;
 
@@ -164,13 +237,16 @@ int ns_locate(ns_work *work, const uint8_t *frame, int rows, ns_outline *out) {
         for (int i = 0; i < sides[which].count; i++)
             outside += reach[i] > distance[which] + 2 * ON_EDGE_MM;
     }
-    float along = (distance[RIGHT] - distance[LEFT]) / 2, across = (distance[BOTTOM] - distance[TOP]) / 2;
-    *out = (ns_outline){along * cosine - across * sine, along * sine + across * cosine, cosine, sine,
-                        distance[LEFT] + distance[RIGHT], distance[TOP] + distance[BOTTOM]};
+    float along = (distance[RIGHT] - distance[LEFT]) / 2,
+          across = (distance[BOTTOM] - distance[TOP]) / 2;
+    *out = (ns_outline){
+        along * cosine - across * sine,   along * sine + across * cosine,  cosine, sine,
+        distance[LEFT] + distance[RIGHT], distance[TOP] + distance[BOTTOM]};
     if (sides[LEFT].cut_off + sides[RIGHT].cut_off > 1)
         return NS_OFF_SENSOR;
     if (sides[TOP].cut_off + sides[BOTTOM].cut_off > 1) /* Paper runs on past the frame. */
-        return out->width_mm > 0.72f * (float)work->frame_rows * work->row_mm ? NS_CHAIN : NS_OFF_SENSOR;
+        return out->width_mm > 0.72f * (float)work->frame_rows * work->row_mm ? NS_CHAIN
+                                                                              : NS_OFF_SENSOR;
     if (out->length_mm < 20 || out->width_mm < 20)
         return NS_FRAGMENT;
     return outside > 5 ? NS_OVERLAP : NS_OK;

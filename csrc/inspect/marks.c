@@ -1,8 +1,9 @@
 /* Stains and scribbles: places darker than a clean note ever is, once soil is allowed for. */
 #include "inspect/parts.h"
 
-#define MARK_RATIO 0.86f  /* of the darkest clean level */
-#define LEAST_MARK_MM 5.0f
+#define MARK_RATIO 0.9f    /* of the darkest clean level */
+#define LEAST_MARK_MM 4.0f /* both ways: a thinner line is a crease, or dust on the sensor */
+#define LEAST_INK_MM 1.3f  /* area over length: sparser specks are no mark */
 
 enum {
     CELLS = NS_CELLS_ACROSS * NS_CELLS_DOWN,
@@ -15,33 +16,54 @@ typedef struct {
     uint8_t dark[CELLS], gone[CELLS]; /* pixels in each cell */
 } census;
 
-static void count_cells(const ns_face *face, const ns_work *work, float soil, census *cells) {
-    /* Heavy soil is patchy, so it needs more allowance than its mean. */
-    uint8_t cut = (uint8_t)smaller(128 * MARK_RATIO * powf(10, -soil - 0.4f * larger(soil, 0)), 255);
-    uint8_t paper_above = work->paper_above;
-    for (int row = 0; row < NS_CELLS_DOWN; row++) {
-        uint8_t dark[NS_WIDTH] = {0}, gone[NS_WIDTH] = {0};
-        for (int y = row * NS_CELL; y < (row + 1) * NS_CELL; y++) {
-            for (int x = 0; x < NS_WIDTH; x++) {
-                uint8_t grey = work->aligned_grey[y][x];
-                dark[x] = (uint8_t)(dark[x] + ((uint16_t)(grey << 7) < (uint16_t)(face->darkest[y][x] * cut)));
-                gone[x] = (uint8_t)(gone[x] + (grey <= paper_above));
-            }
-        }
-        for (int column = 0; column < NS_CELLS_ACROSS; column++) {
-            uint32_t darks, gones; /* Multiplying adds four bytes into the top one. */
-            memcpy(&darks, dark + column * NS_CELL, NS_CELL);
-            memcpy(&gones, gone + column * NS_CELL, NS_CELL);
-            cells->dark[row * NS_CELLS_ACROSS + column] = (uint8_t)(darks * 0x01010101u >> 24);
-            cells->gone[row * NS_CELLS_ACROSS + column] = (uint8_t)(gones * 0x01010101u >> 24);
-        }
+/* The first cell from `start` on that isn't 0, or `count`. Nearly all are 0. */
+static int next_set(const uint8_t *cells, int start, int count) {
+    for (uint64_t eight; start + 8 <= count; start += 8) {
+        memcpy(&eight, cells + start, 8);
+        if (eight)
+            return start + __builtin_ctzll(eight) / 8;
+    }
+    while (start < count && !cells[start])
+        start++;
+    return start;
+}
+
+static int block_sum(const ns_work *work, int row, int column) {
+    int sum = 0;
+    for (int y = row - 1; y <= row + 1; y++)
+        sum += work->cells[y][column - 1] + work->cells[y][column] + work->cells[y][column + 1];
+    return sum;
+}
+
+/* Where print varies, any pixel may be inked, but not many more of them than usual. */
+static void weigh_varying_print(const ns_face *face, const ns_work *work, float gain, census *cells) {
+    const uint8_t *floors = (const uint8_t *)face->darkest_cell;
+    for (int cell = NS_CELLS_ACROSS; (cell = next_set(floors, cell, CELLS)) < CELLS - NS_CELLS_ACROSS; cell++) {
+        int column = clamp(cell % NS_CELLS_ACROSS, 1, NS_CELLS_ACROSS - 2);
+        float expected = 9 * gain * floors[cell], sum = (float)block_sum(work, cell / NS_CELLS_ACROSS, column);
+        if (sum < expected)
+            cells->dark[cell] = (uint8_t)larger(smaller(LEAST_PIXELS + (1 - sum / expected) * 4 * CELL_PIXELS, CELL_PIXELS), cells->dark[cell]);
     }
 }
 
+static void count_cells(const ns_face *face, const ns_work *work, float soil, census *cells) {
+    /* Heavy soil is patchy, so it needs more allowance than its mean. */
+    float gain = powf(10, -soil - 0.5f * larger(soil, 0));
+    uint8_t cut = (uint8_t)smaller(128 * MARK_RATIO * gain, 128);
+    for (int row = 0; row < NS_CELLS_DOWN; row++) {
+        const uint8_t *grey = (const uint8_t *)work->aligned_grey + row * NS_CELL * NS_WIDTH;
+        uint8_t *dark = cells->dark + row * NS_CELLS_ACROSS;
+        work->kernels->census(grey, (const uint8_t *)face->darkest + row * NS_CELL * NS_WIDTH, cut,
+                              work->paper_above, dark, cells->gone + row * NS_CELLS_ACROSS);
+    }
+    weigh_varying_print(face, work, gain, cells);
+}
+
 static void mark_around(ns_work *work, int cell) {
-    for (int y = cell / NS_CELLS_ACROSS - 1; y <= cell / NS_CELLS_ACROSS + 1; y++)
-        for (int x = cell % NS_CELLS_ACROSS - 1; x <= cell % NS_CELLS_ACROSS + 1; x++)
-            work->marked[clamp(y, 0, NS_CELLS_DOWN - 1)][clamp(x, 0, NS_CELLS_ACROSS - 1)] = 1;
+    int left = clamp(cell % NS_CELLS_ACROSS - 1, 0, NS_CELLS_ACROSS - 3),
+        top = clamp(cell / NS_CELLS_ACROSS - 1, 0, NS_CELLS_DOWN - 3);
+    for (int y = top; y < top + 3; y++)
+        memset(&work->marked[y][left], 1, 3);
 }
 
 /* Collects the cells of one mark. It bridges a cell's gap, as a pen vanishes over dark print. */
@@ -52,7 +74,8 @@ static int collect(census *cells, int start, int32_t *members, uint8_t *counts) 
     for (int i = 0; i < count; i++) {
         int column = members[i] % NS_CELLS_ACROSS, row = members[i] / NS_CELLS_ACROSS;
         for (int y = clamp(row - 2, 0, row); y <= clamp(row + 2, 0, NS_CELLS_DOWN - 1); y++) {
-            for (int x = clamp(column - 2, 0, column); x <= clamp(column + 2, 0, NS_CELLS_ACROSS - 1); x++) {
+            for (int x = clamp(column - 2, 0, column);
+                 x <= clamp(column + 2, 0, NS_CELLS_ACROSS - 1); x++) {
                 int cell = y * NS_CELLS_ACROSS + x;
                 if (cells->dark[cell] >= LEAST_PIXELS) {
                     counts[count] = cells->dark[members[count] = cell];
@@ -65,26 +88,35 @@ static int collect(census *cells, int start, int32_t *members, uint8_t *counts) 
     return count;
 }
 
-static ns_defect describe(const ns_face *face, const int32_t *members, const uint8_t *counts, int count) {
+static ns_defect describe(const ns_face *face, const int32_t *members, const uint8_t *counts,
+                          int count) {
     int low[2] = {NS_WIDTH, NS_HEIGHT}, high[2] = {0, 0}, pixels = 0, solid = 0, on_print = 0;
     for (int i = 0; i < count; i++) {
-        int at[2] = {members[i] % NS_CELLS_ACROSS * NS_CELL, members[i] / NS_CELLS_ACROSS * NS_CELL}, printed = 0;
+        int at[2] = {members[i] % NS_CELLS_ACROSS * NS_CELL,
+                     members[i] / NS_CELLS_ACROSS * NS_CELL},
+            printed = 0;
         for (int axis = 0; axis < 2; axis++) {
             low[axis] = at[axis] < low[axis] ? at[axis] : low[axis];
             high[axis] = at[axis] > high[axis] ? at[axis] : high[axis];
         }
         for (int pixel = 0; pixel < CELL_PIXELS; pixel++)
-            printed += face->darkest[at[1] + pixel / NS_CELL][at[0] + pixel % NS_CELL] < face->blank_level * 7 / 8;
+            printed += face->darkest[at[1] + pixel / NS_CELL][at[0] + pixel % NS_CELL] <
+                       face->blank_level * 7 / 8;
         pixels += counts[i];
         solid += counts[i] >= SOLID_PIXELS ? counts[i] : 0;
         on_print += printed > CELL_PIXELS / 4 ? counts[i] : 0;
     }
-    float x_mm = (face->length_mm - 2 * INSET_MM) / NS_WIDTH, y_mm = (face->width_mm - 2 * INSET_MM) / NS_HEIGHT;
-    /* On average a mark fills half of its first and last cells. */
-    return (ns_defect){5 * solid >= pixels ? NS_STAIN : NS_SCRIBBLE,
-                       (float)(low[0] + high[0] + NS_CELL) / 2 * x_mm + INSET_MM, (float)(low[1] + high[1] + NS_CELL) / 2 * y_mm + INSET_MM,
-                       (float)(high[0] - low[0] + 1) * x_mm, (float)(high[1] - low[1] + 1) * y_mm,
-                       (float)pixels * x_mm * y_mm, (float)on_print / (float)pixels};
+    int box = (high[0] - low[0] + NS_CELL) * (high[1] - low[1] + NS_CELL);
+    int is_stain = 5 * solid >= 3 * pixels || (3 * solid >= pixels && 5 * pixels >= 2 * box);
+    float x_mm = (face->length_mm - 2 * INSET_MM) / NS_WIDTH,
+          y_mm = (face->width_mm - 2 * INSET_MM) / NS_HEIGHT;
+    return (ns_defect){is_stain ? NS_STAIN : NS_SCRIBBLE,
+                       (float)(low[0] + high[0] + NS_CELL) / 2 * x_mm + INSET_MM,
+                       (float)(low[1] + high[1] + NS_CELL) / 2 * y_mm + INSET_MM,
+                       (float)(high[0] - low[0] + NS_CELL) * x_mm,
+                       (float)(high[1] - low[1] + NS_CELL) * y_mm,
+                       (float)pixels * x_mm * y_mm,
+                       (float)on_print / (float)pixels};
 }
 
 void ns_find_marks(const ns_face *face, ns_work *work, ns_findings *out) {
@@ -92,19 +124,26 @@ void ns_find_marks(const ns_face *face, ns_work *work, ns_findings *out) {
     uint8_t counts[CELLS], *marked = (uint8_t *)work->marked;
     count_cells(face, work, out->soil, &cells);
     memset(work->marked, 0, sizeof work->marked);
+    for (int row = 0; row < NS_CELLS_DOWN; row++)
+        work->marked[row][0] = work->marked[row][NS_CELLS_ACROSS - 1] = 1;
+    memset(work->marked[0], 1, NS_CELLS_ACROSS);
+    memset(work->marked[NS_CELLS_DOWN - 1], 1, NS_CELLS_ACROSS);
     for (int cell = 0; cell < CELLS; cell++)
-        if (cells.gone[cell])
-            mark_around(work, cell);
+        cells.gone[cell] = marked[cell] ? 0 : cells.gone[cell];
+    for (int cell = 0; (cell = next_set(cells.gone, cell, CELLS)) < CELLS; cell++)
+        mark_around(work, cell);
     for (int cell = 0; cell < CELLS; cell++) /* The rim of a gap, or of the note, is no mark. */
         cells.dark[cell] = marked[cell] ? 0 : cells.dark[cell];
-    for (int cell = 0; cell < CELLS; cell++) {
+    for (int cell = 0; (cell = next_set(cells.dark, cell, CELLS)) < CELLS; cell++) {
         if (cells.dark[cell] < LEAST_PIXELS)
             continue;
         int count = collect(&cells, cell, work->scratch.queue, counts);
         ns_defect mark = describe(face, work->scratch.queue, counts, count);
+        if (smaller(mark.length_mm, mark.width_mm) < LEAST_MARK_MM ||
+            mark.area_mm2 < LEAST_INK_MM * larger(mark.length_mm, mark.width_mm))
+            continue;
+        ns_add_defect(out, mark);
         for (int i = 0; i < count; i++)
             mark_around(work, work->scratch.queue[i]);
-        if (larger(mark.length_mm, mark.width_mm) >= LEAST_MARK_MM && mark.area_mm2 >= LEAST_MARK_MM)
-            ns_add_defect(out, mark);
     }
 }

@@ -21,16 +21,18 @@ static int face_valid(const ns_face *face, int32_t classes) {
                 return 0;
     }
     for (int tile = 0; tile < NS_TILES; tile++)
-        if (!within(face->norms[tile].telling, 256))
+        if (!within(face->norms[tile].telling, 2))
             return 0;
-    return within(face->back, 2) && between(face->length_mm, 10, 1000) && between(face->width_mm, 10, 1000);
+    return within(face->back, 2) && between(face->length_mm, 10, 1000) &&
+           between(face->width_mm, 10, 1000);
 }
 
 static int wear_valid(const ns_wear_svm *svm, int32_t supports) {
     for (int edge = 0; edge < 4; edge++)
         if (!between(svm->region[edge], 0, 1))
             return 0;
-    return within(svm->kernel, NS_SIGMOID + 1) && span_within(svm->first_vector, svm->vectors, supports);
+    return within(svm->kernel, NS_SIGMOID + 1) &&
+           span_within(svm->first_vector, svm->vectors, supports);
 }
 
 int ns_model_valid(const ns_model *model) {
@@ -38,7 +40,8 @@ int ns_model_valid(const ns_model *model) {
     int valid = model->face_count > 0 && model->tap_count >= 2 && model->tap_count <= NS_TAPS_MAX &&
                 model->levels >= 1 && model->levels <= NS_LEVELS_MAX;
     for (const ns_stage *stage = model->stages; stage < model->stages + NS_STAGES; stage++)
-        valid &= stage->dimensions <= NS_THUMB && span_within(stage->first_axis, stage->dimensions, model->axis_count);
+        valid &= stage->dimensions <= NS_THUMB &&
+                 span_within(stage->first_axis, stage->dimensions, model->axis_count);
     for (int i = 0; i < model->centre_count; i++)
         valid &= within(model->centres[i].class_index, classes);
     for (int i = 0; i < model->face_count; i++)

@@ -1,18 +1,20 @@
 /* A trained model, as plain arrays. Model files store these same structs, field by field.
  *
- * A face is one side of one design, upright. A class is a face as fed: 2 x face, plus 1 if turned. */
+ * A face is one side of one design, upright. A class is a face as fed: 2 x face, plus 1 if turned.
+ */
 #pragma once
 #include "kernels/kernels.h"
 
 enum {
-    NS_WIDTH = 256, /* Every note is rectified to this size, whatever its own. */
-    NS_HEIGHT = 96,
+    NS_HEIGHT = 96, /* Every note is rectified to NS_WIDTH by this, whatever its own size. */
     NS_HALF_WIDTH = 128,
     NS_HALF_HEIGHT = 48,
     NS_TILES = 96,
     NS_HALF_TILES = 24,
-    NS_GLANCE = 384, /* 32 x 12 */
-    NS_THUMB = 192,  /* 32 x 6 */
+    NS_GLANCE = 384,      /* 32 x 12 */
+    NS_THUMB = 192,       /* 32 x 6 */
+    NS_CELLS_ACROSS = 64, /* Marks are found on a grid of cells. */
+    NS_CELLS_DOWN = 24,
     NS_RIVALS = 8,
     NS_KEY_TILES = 6,
     NS_REGION_SIDE = 256,
@@ -52,10 +54,10 @@ typedef struct {
 
 /* How a tile looks on real notes. */
 typedef struct {
-    float usual, poor; /* their correlation with its pattern: the median and a low one */
-    float power;       /* the variance of its ink */
+    float usual, poor;         /* their correlation with its pattern: the median and a low one */
+    float power;               /* the variance of its ink */
     uint16_t printed[NS_TILE]; /* a bit for each pixel that is heavily inked on them all */
-    int32_t telling;   /* what each such pixel counts for when it is bare */
+    int32_t telling;           /* 1 if it tells this value from another */
 } ns_tile_norm;
 
 typedef struct {
@@ -67,14 +69,17 @@ typedef struct {
     ns_pattern half_tiles[NS_HALF_TILES], tiles[NS_TILES];
     ns_tile_norm norms[NS_TILES];
     ns_rival rivals[NS_RIVALS];
-    float least_likeness, least_lead, most_missing;
+    float least_likeness, least_lead;
+    float most_missing[2]; /* in plain tiles, and in telling ones */
 
     int32_t graded;
-    /* A clean note's levels where soil is measured, and 0 elsewhere. */
-    uint8_t clean[NS_HALF_HEIGHT][NS_HALF_WIDTH];
+    /* A clean note's levels in the cells where soil is measured, and 0 elsewhere. */
+    uint8_t clean[NS_CELLS_DOWN][NS_CELLS_ACROSS];
     float soil_offset;
     /* Clean notes are hardly ever darker than this. It is 0 in a clear window. */
     uint8_t darkest[NS_HEIGHT][NS_WIDTH];
+    /* The same for the 3 x 3 cells around each one where print varies, like a serial number, and 0 elsewhere. */
+    uint8_t darkest_cell[NS_CELLS_DOWN][NS_CELLS_ACROSS];
     int32_t blank_level; /* `darkest` reaches this only on blank paper. */
 } ns_face;
 
@@ -93,13 +98,13 @@ typedef struct {
 typedef struct {
     int32_t paper; /* as published: raw thumbnails and features, and no verification */
     int32_t face_count, centre_count, axis_count, support_count, tap_count, levels;
-    const ns_stage *stages;   /* NS_STAGES */
-    const float *axes;        /* axis_count x NS_THUMB */
+    const ns_stage *stages; /* NS_STAGES */
+    const float *axes;      /* axis_count x NS_THUMB */
     const ns_centre *centres;
     const ns_face *faces;
-    const ns_wear_svm *wear;  /* per class */
+    const ns_wear_svm *wear; /* per class */
     const ns_support *supports;
-    const float *taps;        /* the wavelet's low-pass decomposition filter */
+    const float *taps; /* the wavelet's low-pass decomposition filter */
 } ns_model;
 
 /* Whether every index and size in the model is in range. Nothing else checks again. */

@@ -40,10 +40,22 @@ static inline int direction_of(const ns_model *model, int class_index) {
 
 /* Whether two classes differ at most in series. */
 static inline int counts_alike(const ns_model *model, int a, int b) {
-    return face_of(model, a)->worth == face_of(model, b)->worth && direction_of(model, a) == direction_of(model, b);
+    return face_of(model, a)->worth == face_of(model, b)->worth &&
+           direction_of(model, a) == direction_of(model, b);
 }
 
-/* order.c: reorders `values` so that the one of this rank is in place, with none larger before it. */
+static inline int has_its_print(const ns_face *face, const ns_match *match) {
+    return match->missing[0] <= face->most_missing[0] && match->missing[1] <= face->most_missing[1];
+}
+
+/* Halves `image` into `out`, and returns the result. */
+static inline ns_image halved(const ns_work *work, ns_image image, uint8_t *out, int stride) {
+    work->kernels->halve(&image, out, stride);
+    return (ns_image){out, image.width / 2, image.height / 2, stride};
+}
+
+/* order.c: reorders `values` so that the one of this rank is in place, with none larger before it.
+ */
 float ns_select(float *values, int count, int rank);
 
 /* rectify.c: samples a part of an outline, given in millimetres from its centre. */

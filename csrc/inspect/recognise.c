@@ -3,9 +3,12 @@
 #include "inspect/parts.h"
 
 #define SIZE_TOLERANCE_MM 2.5f
-#define SHORTEST_MM 11.0f    /* how much shorter than its design a note may measure */
+#define SHORTEST_MM 11.0f /* how much shorter than its design a note may measure */
 
-enum { CANDIDATES = 4, HOPS = 3 };
+enum {
+    CANDIDATES = 4, /* and close looks in all, as the verdict has a deadline */
+    HOPS = 3
+};
 
 /* Which edge a short note has lost, as fed. */
 enum { NO_EDGE, LEFT_EDGE, RIGHT_EDGE, TOP_EDGE, BOTTOM_EDGE, EDGES };
@@ -43,20 +46,23 @@ static void reframe(ns_work *work, ns_outline note, int edge, float lost_mm) {
         ns_rectify(work, &note);
 }
 
-static void look(const ns_model *model, ns_work *work, candidate guess, int closely, ns_findings *out) {
+static void look(const ns_model *model, ns_work *work, candidate guess, int closely,
+                 ns_findings *out) {
     const ns_face *face = face_of(model, guess.class_index);
     int edge = may_have_lost(face, &out->outline, guess.lost_edge) ? guess.lost_edge : NO_EDGE;
     reframe(work, out->outline, edge, lacks(face, &out->outline, edge));
     ns_verify(model, work, guess.class_index, closely, &out->match);
-    out->looks++;
+    out->close_looks += closely;
 }
 
 /* Looks at the guess, then at any look-alike that the note's key tiles favour. */
-static int pursue(const ns_model *model, ns_work *work, candidate guess, int closely, ns_findings *out) {
+static int pursue(const ns_model *model, ns_work *work, candidate guess, int closely,
+                  ns_findings *out) {
     const ns_match *match = &out->match;
     for (int hop = 0;; hop++) {
         look(model, work, guess, closely, out);
-        if (hop == HOPS || match->better < 0 || match->likeness < 0.2f || !could_be(face_of(model, match->better), &out->outline))
+        if (hop == HOPS || out->close_looks >= CANDIDATES || match->better < 0 ||
+            match->likeness < 0.2f || !could_be(face_of(model, match->better), &out->outline))
             return match->accepted;
         candidate kept = guess;
         int was_accepted = match->accepted;
@@ -81,7 +87,8 @@ static void enter(candidate best[CANDIDATES], candidate entry) {
 }
 
 /* Ranks the classes by a glance at the note as measured, and as if each edge were cut short. */
-static void rank(const ns_model *model, ns_work *work, const ns_outline *note, candidate best[CANDIDATES]) {
+static void rank(const ns_model *model, ns_work *work, const ns_outline *note,
+                 candidate best[CANDIDATES]) {
     for (int edge = NO_EDGE; edge < EDGES; edge++) {
         uint8_t glances[2][NS_GLANCE];
         float scale = 0;
@@ -116,15 +123,19 @@ static int size_fault(const ns_model *model, const ns_outline *note) {
     }
     if (note->length_mm * note->width_mm < 0.75f * least_area)
         return NS_FRAGMENT;
-    int oversize = note->length_mm > longest + SIZE_TOLERANCE_MM || note->width_mm > widest + SIZE_TOLERANCE_MM;
+    int oversize = note->length_mm > longest + SIZE_TOLERANCE_MM ||
+                   note->width_mm > widest + SIZE_TOLERANCE_MM;
     return oversize ? NS_OVERLAP : NS_WRONG_SIZE;
 }
 
 static int is_blank(const ns_work *work) {
+    enum { ACROSS = NS_WIDTH / 8, DOWN = NS_GLANCE / ACROSS };
     int least = NS_INK_MAX, most = 0;
-    for (int i = 0; i < NS_GLANCE; i++) {
-        least = work->glance[i] < least ? work->glance[i] : least;
-        most = work->glance[i] > most ? work->glance[i] : most;
+    for (int y = 1; y < DOWN - 1; y++) { /* A ragged edge isn't print. */
+        for (int i = y * ACROSS + 1; i < (y + 1) * ACROSS - 1; i++) {
+            least = work->glance[i] < least ? work->glance[i] : least;
+            most = work->glance[i] > most ? work->glance[i] : most;
+        }
     }
     return most - least < 8;
 }
@@ -136,9 +147,12 @@ int ns_recognise(const ns_model *model, ns_work *work, ns_findings *out) {
     outcome = is_blank(work) ? NS_BLANK : NS_UNKNOWN;
     ns_subsample(work, 0);
     candidate proposed = {ns_propose(model, work->thumb), NO_EDGE, 0};
-    if (proposed.class_index >= 0 && could_be(face_of(model, proposed.class_index), &out->outline) && pursue(model, work, proposed, 0, out) && 100 * out->match.likeness >= NS_PLAIN_PERCENT) {
+    if (proposed.class_index >= 0 &&
+        could_be(face_of(model, proposed.class_index), &out->outline) &&
+        pursue(model, work, proposed, 0, out) && 100 * out->match.likeness >= NS_PLAIN_PERCENT) {
         const ns_face *face = face_of(model, out->match.class_index);
-        if (!may_have_lost(face, &out->outline, LEFT_EDGE) && !may_have_lost(face, &out->outline, TOP_EDGE))
+        if (!may_have_lost(face, &out->outline, LEFT_EDGE) &&
+            !may_have_lost(face, &out->outline, TOP_EDGE))
             return NS_OK;
     }
 
@@ -147,17 +161,18 @@ int ns_recognise(const ns_model *model, ns_work *work, ns_findings *out) {
         best[i] = (candidate){-1, NO_EDGE, -INFINITY};
     rank(model, work, &out->outline, best);
     ns_match nearest_miss = {.class_index = -1, .likeness = -INFINITY};
-    for (int i = 0; i < CANDIDATES && best[i].class_index >= 0; i++) {
+    for (int i = 0; i < CANDIDATES && best[i].class_index >= 0 && out->close_looks < CANDIDATES;
+         i++) {
         if (pursue(model, work, best[i], 1, out))
             return NS_OK;
         if (out->match.likeness > nearest_miss.likeness)
             nearest_miss = out->match;
-        if (out->looks > 2 * CANDIDATES) /* The verdict has a deadline. */
-            break;
     }
     out->match = nearest_miss;
     if (nearest_miss.class_index < 0)
         return outcome;
     const ns_face *face = face_of(model, nearest_miss.class_index);
-    return nearest_miss.likeness >= face->least_likeness && nearest_miss.missing <= face->most_missing ? NS_AMBIGUOUS : outcome;
+    return nearest_miss.likeness >= face->least_likeness && has_its_print(face, &nearest_miss)
+               ? NS_AMBIGUOUS
+               : outcome;
 }

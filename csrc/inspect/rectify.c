@@ -4,10 +4,12 @@
 void ns_cut(const ns_work *work, const ns_image *source, const ns_outline *outline, ns_box box,
             uint8_t *out, int width, int height, int stride) {
     int shrunk = source == &work->small;
-    float per_x = 1 / (work->pixel_mm * (shrunk ? 4 : 1)), per_y = 1 / (work->row_mm * (shrunk ? 2 : 1));
+    float per_x = 1 / (work->pixel_mm * (shrunk ? 4 : 1)),
+          per_y = 1 / (work->row_mm * (shrunk ? 2 : 1));
     float du = (box.right - box.left) / (float)width, dv = (box.bottom - box.top) / (float)height;
     float u = box.left + du / 2, v = box.top + dv / 2, c = outline->cosine, s = outline->sine;
-    float x = (outline->x_mm + u * c - v * s) * per_x - 0.5f, y = (outline->y_mm + u * s + v * c) * per_y - 0.5f;
+    float x = (outline->x_mm + u * c - v * s) * per_x - 0.5f,
+          y = (outline->y_mm + u * s + v * c) * per_y - 0.5f;
     float most = 8000 / (float)(width > height ? width + 16 : height + 16);
     ns_affine map = {fixed(x, 8000), fixed(du * c * per_x, most), fixed(-dv * s * per_x, most),
                      fixed(y, 8000), fixed(du * s * per_y, most), fixed(dv * c * per_y, most)};
@@ -17,14 +19,9 @@ void ns_cut(const ns_work *work, const ns_image *source, const ns_outline *outli
 void ns_rectify(ns_work *work, const ns_outline *framing) {
     float x = framing->length_mm / 2 - INSET_MM, y = framing->width_mm / 2 - INSET_MM;
     work->framing = *framing;
-    ns_cut(work, &work->small, framing, (ns_box){-x, -y, x, y}, &work->grey[NS_PAD][NS_PAD], NS_WIDTH, NS_HEIGHT, NS_STRIDE);
+    ns_cut(work, &work->small, framing, (ns_box){-x, -y, x, y}, &work->grey[NS_PAD][NS_PAD],
+           NS_WIDTH, NS_HEIGHT, NS_STRIDE);
     ns_describe(work);
-}
-
-/* Halves `image` into `out`, and returns the result. */
-static ns_image halved(const ns_work *work, ns_image image, uint8_t *out) {
-    work->kernels->halve(&image, out);
-    return (ns_image){out, image.width / 2, image.height / 2, image.width / 2};
 }
 
 static ns_image plane(const uint8_t padded[NS_PADDED_HEIGHT][NS_STRIDE]) {
@@ -33,13 +30,17 @@ static ns_image plane(const uint8_t padded[NS_PADDED_HEIGHT][NS_STRIDE]) {
 
 void ns_describe(ns_work *work) {
     ns_image grey = plane(work->grey);
+    work->kernels->ink(&grey, work->scratch.pixels, &work->ink[NS_PAD][NS_PAD], NS_STRIDE);
+    ns_summarise(work);
+}
+
+void ns_summarise(ns_work *work) {
     work->turned = 0;
     memset(work->shift, 0, sizeof work->shift);
-    work->kernels->ink(&grey, work->scratch.pixels, &work->ink[NS_PAD][NS_PAD], NS_STRIDE);
-    ns_image half = halved(work, plane(work->ink), work->scratch.pixels);
-    for (int y = 0; y < NS_HALF_HEIGHT; y++)
-        memcpy(&work->half_ink[NS_HALF_PAD + y][NS_HALF_PAD], half.pixels + y * half.stride, NS_HALF_WIDTH);
-    halved(work, halved(work, half, work->scratch.pixels + NS_HALF_WIDTH * NS_HALF_HEIGHT), work->glance);
+    ns_image half =
+        halved(work, plane(work->ink), &work->half_ink[NS_HALF_PAD][NS_HALF_PAD], NS_HALF_STRIDE);
+    halved(work, halved(work, half, work->scratch.pixels, NS_WIDTH / 4), work->glance,
+           NS_WIDTH / 8);
 }
 
 void ns_turn(ns_work *work, int turned) {
@@ -48,7 +49,8 @@ void ns_turn(ns_work *work, int turned) {
     work->turned = turned;
     work->framing.cosine = -work->framing.cosine;
     work->framing.sine = -work->framing.sine;
-    work->kernels->reverse((uint8_t *)work->half_ink + NS_HALF_PAD * NS_HALF_STRIDE, NS_HALF_HEIGHT * NS_HALF_STRIDE);
+    work->kernels->reverse((uint8_t *)work->half_ink + NS_HALF_PAD * NS_HALF_STRIDE,
+                           NS_HALF_HEIGHT * NS_HALF_STRIDE);
     work->kernels->reverse(work->glance, NS_GLANCE);
 }
 
@@ -67,15 +69,21 @@ static void normalise(float *values, int count) {
 /* The 32 x 6 thumbnail: of grey levels as published, or else of ink, which lighting and soil
  * hardly change. */
 void ns_subsample(ns_work *work, int raw) {
-    enum { ACROSS = 32, CELL_WIDTH = NS_WIDTH / ACROSS, CELL_HEIGHT = NS_HEIGHT * ACROSS / NS_THUMB };
+    enum {
+        ACROSS = 32,
+        CELL_WIDTH = NS_WIDTH / ACROSS,
+        CELL_HEIGHT = NS_HEIGHT * ACROSS / NS_THUMB
+    };
     for (int cell = 0; cell < NS_THUMB; cell++) {
         int x = cell % ACROSS, y = cell / ACROSS, sum = 0;
         if (!raw) {
-            work->thumb[cell] = (float)(work->glance[2 * y * ACROSS + x] + work->glance[(2 * y + 1) * ACROSS + x]);
+            work->thumb[cell] =
+                (float)(work->glance[2 * y * ACROSS + x] + work->glance[(2 * y + 1) * ACROSS + x]);
             continue;
         }
         for (int i = 0; i < CELL_WIDTH * CELL_HEIGHT; i++)
-            sum += work->grey[NS_PAD + y * CELL_HEIGHT + i / CELL_WIDTH][NS_PAD + x * CELL_WIDTH + i % CELL_WIDTH];
+            sum += work->grey[NS_PAD + y * CELL_HEIGHT + i / CELL_WIDTH]
+                             [NS_PAD + x * CELL_WIDTH + i % CELL_WIDTH];
         work->thumb[cell] = (float)sum / (CELL_WIDTH * CELL_HEIGHT);
     }
     if (!raw)

@@ -41,7 +41,8 @@ static float height_of(plane flat, float x, float y) {
 }
 
 static int half_shift(plane flat, int half_tile) {
-    return nearest(height_of(flat, tile_x(half_tile, HALF_ACROSS), tile_y(half_tile, HALF_ACROSS)) / 2);
+    return nearest(height_of(flat, tile_x(half_tile, HALF_ACROSS), tile_y(half_tile, HALF_ACROSS)) /
+                   2);
 }
 
 static int highest(const int32_t *scores, int count) {
@@ -56,10 +57,12 @@ static int highest(const int32_t *scores, int count) {
 
 /* A parabola through the peak gives the fraction of a pixel. Its sharpness is the vote's weight,
  * so a tile of horizontal lines has no say in the horizontal shift. */
-static void vote(votes *axis, int tile, const int32_t *peak, int step, int at, int reach, float scale) {
+static void vote(votes *axis, int tile, const int32_t *peak, int step, int at, int reach,
+                 float scale) {
     if (at == 0 || at == 2 * reach)
         return;
-    float before = (float)peak[-step], after = (float)peak[step], bend = 2 * (float)peak[0] - before - after;
+    float before = (float)peak[-step], after = (float)peak[step],
+          bend = 2 * (float)peak[0] - before - after;
     if (bend <= 0)
         return;
     axis->shift[tile] = (float)(at - reach) + (after - before) / (2 * bend);
@@ -68,7 +71,8 @@ static void vote(votes *axis, int tile, const int32_t *peak, int step, int at, i
 
 /* Slides each pattern over its place in `ink`, whose first pixel is the image's top left. With a
  * guess, the slide is centred where that puts the tile. */
-static void poll(const ns_work *work, const uint8_t *ink, int stride, const ns_pattern *patterns, int across, const plane *guess, int reach, votes axes[2]) {
+static void poll(const ns_work *work, const uint8_t *ink, int stride, const ns_pattern *patterns,
+                 int across, const plane *guess, int reach, votes axes[2]) {
     int side = 2 * reach + 1, pixel = TILES_ACROSS / across;
     int32_t scores[NS_SHIFTS_MAX * NS_SHIFTS_MAX];
     memset(axes, 0, 2 * sizeof *axes);
@@ -76,7 +80,8 @@ static void poll(const ns_work *work, const uint8_t *ink, int stride, const ns_p
         int centre[2] = {0, 0};
         for (int i = 0; guess && i < 2; i++)
             centre[i] = clamp(half_shift(guess[i], tile), reach - NS_HALF_PAD, NS_HALF_PAD - reach);
-        const uint8_t *corner = ink + (tile / across * NS_TILE + centre[1] - reach) * stride + tile % across * NS_TILE + centre[0] - reach;
+        const uint8_t *corner = ink + (tile / across * NS_TILE + centre[1] - reach) * stride +
+                                tile % across * NS_TILE + centre[0] - reach;
         work->kernels->correlate(corner, stride, patterns[tile].weights, side, side, scores);
         int best = highest(scores, side * side);
         vote(&axes[0], tile, scores + best, 1, best % side, reach, patterns[tile].scale);
@@ -97,9 +102,10 @@ static void settle(const votes *axis, plane *flat) {
         xs[i] = tile_x(i, HALF_ACROSS), ys[i] = tile_y(i, HALF_ACROSS);
     for (float tolerance = 6; tolerance > 1.5f; tolerance *= 0.6f) {
         for (int i = 0; i < NS_HALF_TILES; i++)
-            weights[i] = axis->weight[i] * trust((axis->shift[i] - height_of(*flat, xs[i], ys[i])) / tolerance);
+            weights[i] = axis->weight[i] *
+                         trust((axis->shift[i] - height_of(*flat, xs[i], ys[i])) / tolerance);
         float n = 1e-6f, x = 0, y = 0, s = 0, xx = 0, xy = 0, yy = 0, sx = 0, sy = 0;
-                for (int i = 0; i < NS_HALF_TILES; i++) {
+        for (int i = 0; i < NS_HALF_TILES; i++) {
             float w = weights[i], wx = w * xs[i], wy = w * ys[i];
             n += w, x += wx, y += wy, s += w * axis->shift[i];
             xx += wx * xs[i], xy += wx * ys[i], yy += wy * ys[i];
@@ -130,40 +136,51 @@ static plane consensus(const votes *axis) {
 /* Tries every stretch, turn and shift on a coarse grid, by summing the large tiles' scores. Unlike
  * a vote, this finds a fit that is the best for no single tile. */
 static void search(ns_work *work, const ns_face *face, plane best[2]) {
-    enum { SIDE = 2 * WIDE_REACH + 1, MAP = 32, RIM = (MAP - SIDE + 1) / 2, SHIFTS = 16 };
-    int16_t(*maps)[MAP][MAP] = work->scratch.maps;
+    enum {
+        SIDE = 2 * WIDE_REACH + 1,
+        MAP = NS_MAP_SIDE,
+        RIM = (MAP - SIDE + 1) / 2,
+        SHIFTS = NS_TILE
+    };
+    int16_t (*maps)[MAP][MAP] = work->scratch.maps;
     memset(work->scratch.maps, 0, sizeof work->scratch.maps);
     for (int tile = 0; tile < NS_HALF_TILES; tile++) {
         int32_t scores[SIDE * SIDE];
-        int x = NS_HALF_PAD + tile % HALF_ACROSS * NS_TILE, y = NS_HALF_PAD + tile / HALF_ACROSS * NS_TILE;
-        work->kernels->correlate(&work->half_ink[y - WIDE_REACH][x - WIDE_REACH], NS_HALF_STRIDE, face->half_tiles[tile].weights, SIDE, SIDE, scores);
+        int x = NS_HALF_PAD + tile % HALF_ACROSS * NS_TILE,
+            y = NS_HALF_PAD + tile / HALF_ACROSS * NS_TILE;
+        work->kernels->correlate(&work->half_ink[y - WIDE_REACH][x - WIDE_REACH], NS_HALF_STRIDE,
+                                 face->half_tiles[tile].weights, SIDE, SIDE, scores);
         /* Each tile gets an equal say, so that one strong edge can't outvote the print. */
-        float power = 1;
+        int64_t power = 1;
         for (int i = 0; i < SIDE * SIDE; i++)
-            power += (float)scores[i] * (float)scores[i];
-        float scale = 1000 / sqrtf(power);
-        for (int i = 0; i < SIDE * SIDE; i++)
-            maps[tile][RIM + i / SIDE][RIM + i % SIDE] = (int16_t)((float)scores[i] * scale);
+            power += (int64_t)scores[i] * scores[i];
+        float scale = 1000 / sqrtf((float)power);
+        for (int row = 0; row < SIDE; row++)
+            for (int column = 0; column < SIDE; column++)
+                maps[tile][RIM + row][RIM + column] =
+                    (int16_t)((float)scores[row * SIDE + column] * scale);
     }
+    float xs[NS_HALF_TILES], ys[NS_HALF_TILES];
+    for (int tile = 0; tile < NS_HALF_TILES; tile++)
+        xs[tile] = tile_x(tile, HALF_ACROSS), ys[tile] = tile_y(tile, HALF_ACROSS);
     int most = INT32_MIN;
     for (int trial = 0; trial < 7 * 7 * 5; trial++) {
-        float stretch_x = (float)(trial % 7 - 3), stretch_y = (float)(trial / 7 % 7 - 3), turn = (float)(trial / 49 - 2);
+        float stretch_x = (float)(trial % 7 - 3), stretch_y = (float)(trial / 7 % 7 - 3),
+              turn = (float)(trial / 49 - 2);
         plane tilt[2] = {{0, 4 * stretch_x, -1.3f * turn}, {0, 2.6f * turn, 3 * stretch_y}};
-        int16_t sums[SHIFTS][SHIFTS] = {{0}}, top = INT16_MIN;
+        const int16_t *windows[NS_HALF_TILES];
+        int16_t sums[SHIFTS * SHIFTS];
         for (int tile = 0; tile < NS_HALF_TILES; tile++) {
-            int x = SHIFTS / 2 + half_shift(tilt[0], tile), y = SHIFTS / 2 + half_shift(tilt[1], tile);
-            for (int row = 0; row < SHIFTS; row++)
-                for (int column = 0; column < SHIFTS; column++)
-                    sums[row][column] = (int16_t)(sums[row][column] + maps[tile][y + row][x + column]);
+            int x = (int)(RIM + 0.5f + (tilt[0].per_x * xs[tile] + tilt[0].per_y * ys[tile]) / 2),
+                y = (int)(RIM + 0.5f + (tilt[1].per_x * xs[tile] + tilt[1].per_y * ys[tile]) / 2);
+            windows[tile] = (const int16_t *)work->scratch.maps + (tile * MAP + y) * MAP + x;
         }
-        for (int row = 0; row < SHIFTS; row++)
-            for (int column = 0; column < SHIFTS; column++)
-                top = sums[row][column] > top ? sums[row][column] : top;
+        int top = work->kernels->stack(windows, NS_HALF_TILES, sums);
         if (top <= most)
             continue;
         most = top;
         int at = 0;
-        while (sums[at / SHIFTS][at % SHIFTS] != top)
+        while (sums[at] != top)
             at++;
         best[0] = tilt[0], best[1] = tilt[1];
         best[0].level = (float)(2 * (at % SHIFTS) - SHIFTS);
@@ -175,7 +192,9 @@ static void search(ns_work *work, const ns_face *face, plane best[2]) {
 static float around(const float *values, int tile) {
     int x = tile % TILES_ACROSS, y = tile / TILES_ACROSS;
     return (values[x ? tile - 1 : tile] + values[x < TILES_ACROSS - 1 ? tile + 1 : tile] +
-            values[y ? tile - TILES_ACROSS : tile] + values[y < TILES_DOWN - 1 ? tile + TILES_ACROSS : tile]) / 4;
+            values[y ? tile - TILES_ACROSS : tile] +
+            values[y < TILES_DOWN - 1 ? tile + TILES_ACROSS : tile]) /
+           4;
 }
 
 /* Relaxes a membrane that the votes pull on. A vote far from its neighbours loses its grip. */
@@ -188,7 +207,8 @@ static void bend(field *axis, const votes *seen) {
     for (int sweep = 0; sweep < 6; sweep++) {
         for (int tile = 0; tile < NS_TILES; tile++) {
             float resting = around(axis->bend, tile);
-            float pull = 1.5f * seen->weight[tile] / typical * trust((wanted[tile] - resting) / 2.5f);
+            float pull =
+                1.5f * seen->weight[tile] / typical * trust((wanted[tile] - resting) / 2.5f);
             axis->bend[tile] = (resting + pull * wanted[tile]) / (1 + pull);
         }
     }
@@ -196,23 +216,27 @@ static void bend(field *axis, const votes *seen) {
 
 static float bend_slope(const field *axis, int tile, int step, int at, int count) {
     int before = at > 0, after = at < count - 1;
-    return (axis->bend[tile + after * step] - axis->bend[tile - before * step]) / (float)((before + after) * NS_TILE);
+    return (axis->bend[tile + after * step] - axis->bend[tile - before * step]) /
+           (float)((before + after) * NS_TILE);
 }
 
-/* Resamples one tile, or with tile -1 the whole note by the plane alone, to its place on the face. */
-static void pull(const ns_work *work, const uint8_t source[NS_PADDED_HEIGHT][NS_STRIDE], const field axes[2], int tile, uint8_t *out, int stride) {
-    int whole = tile < 0, column = whole ? 0 : tile % TILES_ACROSS, row = whole ? 0 : tile / TILES_ACROSS;
+/* Resamples one tile to its place on the face. */
+static void pull(const ns_work *work, const uint8_t source[NS_PADDED_HEIGHT][NS_STRIDE],
+                 const field axes[2], int tile, uint8_t *out, int stride) {
+    int column = tile % TILES_ACROSS, row = tile / TILES_ACROSS;
     int corner[2] = {column * NS_TILE, row * NS_TILE}, size[2] = {NS_WIDTH, NS_HEIGHT};
     int32_t map[2][3];
     for (int i = 0; i < 2; i++) {
         const field *axis = &axes[i];
-        float at = (float)corner[i] + height_of(axis->flat, (float)(2 * corner[0] + 1) / NS_WIDTH - 1, (float)(2 * corner[1] + 1) / NS_HEIGHT - 1);
-        float per_u = (i == 0) + 2 * axis->flat.per_x / NS_WIDTH, per_v = (i == 1) + 2 * axis->flat.per_y / NS_HEIGHT;
-        if (!whole) {
-            float along = bend_slope(axis, tile, 1, column, TILES_ACROSS), down = bend_slope(axis, tile, TILES_ACROSS, row, TILES_DOWN);
-            at += axis->bend[tile] - (along + down) * (NS_TILE - 1) / 2;
-            per_u += along, per_v += down;
-        }
+        float at =
+            (float)corner[i] + height_of(axis->flat, (float)(2 * corner[0] + 1) / NS_WIDTH - 1,
+                                         (float)(2 * corner[1] + 1) / NS_HEIGHT - 1);
+        float per_u = (i == 0) + 2 * axis->flat.per_x / NS_WIDTH,
+              per_v = (i == 1) + 2 * axis->flat.per_y / NS_HEIGHT;
+        float along = bend_slope(axis, tile, 1, column, TILES_ACROSS),
+              down = bend_slope(axis, tile, TILES_ACROSS, row, TILES_DOWN);
+        at += axis->bend[tile] - (along + down) * (NS_TILE - 1) / 2;
+        per_u += along, per_v += down;
         float sign = work->turned ? -1.0f : 1.0f;
         map[i][0] = fixed(NS_PAD + (work->turned ? (float)size[i] - 1 - at : at), 1000);
         map[i][1] = fixed(sign * per_u, 4);
@@ -220,7 +244,29 @@ static void pull(const ns_work *work, const uint8_t source[NS_PADDED_HEIGHT][NS_
     }
     ns_image padded = {source[0], NS_STRIDE, NS_PADDED_HEIGHT, NS_STRIDE};
     ns_affine affine = {map[0][0], map[0][1], map[0][2], map[1][0], map[1][1], map[1][2]};
-    work->kernels->warp(&padded, &affine, 0, out + corner[1] * stride + corner[0], whole ? NS_WIDTH : NS_TILE, whole ? NS_HEIGHT : NS_TILE, stride);
+    work->kernels->warp(&padded, &affine, 0, out + corner[1] * stride + corner[0], NS_TILE, NS_TILE,
+                        stride);
+}
+
+/* A flat note is hardly stretched within a tile, so a shift will do for each. */
+static void slide_tiles(ns_work *work, const field axes[2], uint8_t *ink, int stride) {
+    int strides[2] = {stride, NS_WIDTH}, last[2] = {NS_WIDTH - NS_TILE, NS_HEIGHT - NS_TILE};
+    for (int tile = 0; tile < NS_TILES; tile++) {
+        int corner[2] = {tile % TILES_ACROSS * NS_TILE, tile / TILES_ACROSS * NS_TILE}, at[2];
+        for (int i = 0; i < 2; i++) { /* in 1/64 pixel */
+            float shift =
+                height_of(axes[i].flat, tile_x(tile, TILES_ACROSS), tile_y(tile, TILES_ACROSS));
+            int moved = 64 * corner[i] + fixed(shift, NS_PAD - 1) / 1024;
+            at[i] = 64 * NS_PAD + (work->turned ? 64 * last[i] - moved : moved);
+        }
+        int from = at[1] / 64 * NS_STRIDE + at[0] / 64;
+        const uint8_t *sources[2] = {(const uint8_t *)work->ink + from,
+                                     (const uint8_t *)work->grey + from};
+        uint8_t *targets[2] = {ink + corner[1] * stride + corner[0],
+                               (uint8_t *)work->aligned_grey + corner[1] * NS_WIDTH + corner[0]};
+        work->kernels->slide(sources, NS_STRIDE, at[0] % 64, at[1] % 64, work->turned, targets,
+                             strides);
+    }
 }
 
 void ns_register(ns_work *work, const ns_face *face, int closely) {
@@ -231,23 +277,25 @@ void ns_register(ns_work *work, const ns_face *face, int closely) {
     plane guess[2] = {{0}};
     if (closely)
         search(work, face, guess);
-    poll(work, &work->half_ink[NS_HALF_PAD][NS_HALF_PAD], NS_HALF_STRIDE, face->half_tiles, HALF_ACROSS, guess, closely ? 3 : QUICK_REACH, seen);
+    poll(work, &work->half_ink[NS_HALF_PAD][NS_HALF_PAD], NS_HALF_STRIDE, face->half_tiles,
+         HALF_ACROSS, guess, closely ? 3 : QUICK_REACH, seen);
     for (int i = 0; i < 2; i++) {
         axes[i] = (field){.flat = closely ? guess[i] : consensus(&seen[i])};
         settle(&seen[i], &axes[i].flat);
         memcpy(work->shift[i], &axes[i].flat, sizeof work->shift[i]);
     }
-    pull(work, work->ink, axes, -1, ink, stride);
     if (!closely) {
-        pull(work, work->grey, axes, -1, work->aligned_grey[0], NS_WIDTH);
+        slide_tiles(work, axes, ink, stride);
         return;
     }
-    for (int round = 0; round < BEND_ROUNDS; round++) {
+    for (int round = 0; round <= BEND_ROUNDS; round++) {
+        for (int tile = 0; tile < NS_TILES; tile++)
+            pull(work, work->ink, axes, tile, ink, stride);
+        if (round == BEND_ROUNDS)
+            break;
         poll(work, ink, stride, face->tiles, TILES_ACROSS, NULL, BEND_REACH, seen);
         bend(&axes[0], &seen[0]);
         bend(&axes[1], &seen[1]);
-        for (int tile = 0; tile < NS_TILES; tile++)
-            pull(work, work->ink, axes, tile, ink, stride);
     }
     for (int tile = 0; tile < NS_TILES; tile++)
         pull(work, work->grey, axes, tile, work->aligned_grey[0], NS_WIDTH);

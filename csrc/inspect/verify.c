@@ -3,32 +3,24 @@
 
 enum {
     HIDDEN_PIXELS = NS_TILE_PIXELS / 5,
-    BARE_INK = 10 /* less than this is bare paper */
+    BARE_INK = 20 /* less than this is bare paper */
 };
-#define WORST_SHARE 0.4f  /* of the tiles' weight, which decides the likeness */
-#define CHANCE 0.2f       /* a correlation that unrelated print reaches */
+#define WORST_SHARE 0.4f /* of the tiles' weight, which decides the likeness */
+#define CHANCE 0.2f      /* a correlation that unrelated print reaches */
 #define LEAST_IN_VIEW 0.6f
 
 /* Copies the tile out of the aligned planes, and returns the sum of its grey levels. */
 static int gather(ns_work *work, int tile, uint8_t *hidden) {
     int left = tile % TILES_ACROSS * NS_TILE, top = tile / TILES_ACROSS * NS_TILE;
-    uint8_t grey[NS_TILE_PIXELS], paper_above = work->paper_above;
-    for (int y = 0; y < NS_TILE; y++) {
-        memcpy(work->tiles[tile] + y * NS_TILE, &work->aligned_ink[NS_BEND_PAD + top + y][NS_BEND_PAD + left], NS_TILE);
-        memcpy(grey + y * NS_TILE, &work->aligned_grey[top + y][left], NS_TILE);
-    }
-    uint8_t darks[NS_TILE] = {0};
-    for (int i = 0; i < NS_TILE_PIXELS; i += NS_TILE)
-        for (int x = 0; x < NS_TILE; x++)
-            darks[x] = (uint8_t)(darks[x] + (grey[i + x] <= paper_above));
-    int32_t dark = 0, sum, squares;
-    for (int x = 0; x < NS_TILE; x++)
-        dark += darks[x];
-    *hidden = dark > HIDDEN_PIXELS;
-    work->kernels->moments(work->tiles[tile], &sum, &squares);
-    work->ink_power[tile] = (float)(squares - sum * sum / NS_TILE_PIXELS) / NS_TILE_PIXELS + 1;
-    work->kernels->moments(grey, &sum, &squares);
-    return sum;
+    ns_tile_sums sums;
+    work->kernels->gather(&work->aligned_ink[NS_BEND_PAD + top][NS_BEND_PAD + left],
+                          sizeof work->aligned_ink[0],
+                          (const uint8_t *)work->aligned_grey + top * NS_WIDTH + left,
+                          work->paper_above, work->tiles[tile], &sums);
+    *hidden = sums.dark > HIDDEN_PIXELS;
+    work->ink_power[tile] =
+        (float)(sums.squares - sums.ink * sums.ink / NS_TILE_PIXELS) / NS_TILE_PIXELS + 1;
+    return sums.grey;
 }
 
 static float correlation(const ns_work *work, int tile, const ns_pattern *pattern) {
@@ -69,7 +61,8 @@ static float likeness(const ns_work *work, const ns_face *face, const ns_match *
     }
     if (!(in_view > LEAST_IN_VIEW * whole))
         return 0;
-    float noise = ns_select(unexplained, NS_TILES, NS_TILES / 4), contrast = larger(found / expected, 0.3f);
+    float noise = ns_select(unexplained, NS_TILES, NS_TILES / 4),
+          contrast = larger(found / expected, 0.3f);
     float ratios[NS_TILES], weights[NS_TILES];
     for (int tile = 0; tile < NS_TILES; tile++) {
         const ns_tile_norm *norm = &face->norms[tile];
@@ -85,38 +78,52 @@ static int beside_hidden(const ns_match *match, int tile) {
     int hidden = 0;
     for (int y = -1; y <= 1; y++)
         for (int x = -1; x <= 1; x++)
-            hidden |= match->hidden[clamp(tile / TILES_ACROSS + y, 0, NS_TILES / TILES_ACROSS - 1) * TILES_ACROSS + clamp(tile % TILES_ACROSS + x, 0, TILES_ACROSS - 1)];
+            hidden |= match->hidden[clamp(tile / TILES_ACROSS + y, 0, NS_TILES / TILES_ACROSS - 1) *
+                                        TILES_ACROSS +
+                                    clamp(tile % TILES_ACROSS + x, 0, TILES_ACROSS - 1)];
     return hidden;
+}
+
+static int bare_pixels(const ns_work *work, const ns_tile_norm *norm, int tile, int bright) {
+    int left = tile % TILES_ACROSS * NS_TILE, top = tile / TILES_ACROSS * NS_TILE, count = 0;
+    for (int y = 0; y < NS_TILE; y++) {
+        for (unsigned printed = norm->printed[y]; printed; printed &= printed - 1) {
+            int x = __builtin_ctz(printed);
+            count += (work->tiles[tile][y * NS_TILE + x] < BARE_INK) &
+                     (work->aligned_grey[top + y][left + x] > bright);
+        }
+    }
+    return count;
+}
+
+/* The highest sum over two by two tiles, which a numeral fits in. */
+static float worst_block(const int *counts) {
+    int worst = 0;
+    for (int tile = 0; tile < NS_TILES - TILES_ACROSS - 1; tile++) {
+        int block = counts[tile] + counts[tile + 1] + counts[tile + TILES_ACROSS] +
+                    counts[tile + TILES_ACROSS + 1];
+        worst = tile % TILES_ACROSS < TILES_ACROSS - 1 && block > worst ? block : worst;
+    }
+    return (float)worst;
 }
 
 /* Dirt, stains and pens only add darkness, but another numeral leaves paper bare where this design
  * has ink. That tells apart even a sister design that was never taught. */
-static float missing_print(const ns_work *work, const ns_face *face, const ns_match *match, int bright) {
-    int bare[NS_TILES], worst = 0;
+static void find_missing_print(const ns_work *work, const ns_face *face, ns_match *match,
+                               int bright) {
+    int bare[NS_TILES], telling = 0;
     for (int tile = 0; tile < NS_TILES; tile++) {
-        const uint8_t *grey = &work->aligned_grey[tile / TILES_ACROSS * NS_TILE][tile % TILES_ACROSS * NS_TILE];
-        uint8_t lacking[NS_TILE] = {0};
-        int count = 0;
-        for (int y = 0; y < NS_TILE; y++) {
-            uint16_t printed = face->norms[tile].printed[y];
-            if (!printed)
-                continue;
-            static const uint16_t bits[NS_TILE] = {1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
-            for (int x = 0; x < NS_TILE; x++)
-                lacking[x] = (uint8_t)(lacking[x] + (((printed & bits[x]) != 0) & (work->tiles[tile][y * NS_TILE + x] < BARE_INK) & (grey[y * NS_WIDTH + x] > (uint8_t)bright)));
-        }
-        for (int x = 0; x < NS_TILE; x++)
-            count += lacking[x];
+        /* Missing print always spoils its tile's correlation. */
+        int count = match->correlation[tile] < face->norms[tile].usual - 0.02f
+                        ? bare_pixels(work, &face->norms[tile], tile, bright)
+                        : 0;
         /* A folded corner covers the print beside it. */
-        bare[tile] = count && !beside_hidden(match, tile) ? count * face->norms[tile].telling : 0;
+        count = count && !beside_hidden(match, tile) ? count : 0;
+        bare[tile] = face->norms[tile].telling ? 0 : count;
+        telling += count - bare[tile];
     }
-    for (int tile = 0; tile < NS_TILES - TILES_ACROSS; tile++) {
-        if (tile % TILES_ACROSS == TILES_ACROSS - 1)
-            continue;
-        int block = bare[tile] + bare[tile + 1] + bare[tile + TILES_ACROSS] + bare[tile + TILES_ACROSS + 1];
-        worst = block > worst ? block : worst;
-    }
-    return (float)worst;
+    match->missing[0] = worst_block(bare);
+    match->missing[1] = (float)telling;
 }
 
 /* About 1 if the key tiles show this face, -1 if they show the rival, and 0 if neither. */
@@ -126,7 +133,8 @@ static float lead_over(const ns_work *work, const ns_match *match, const ns_riva
         int tile = rival->tiles[key];
         if (match->hidden[tile])
             continue;
-        ahead += rival->gaps[key] * (match->correlation[tile] - correlation(work, tile, &rival->patterns[key]));
+        ahead += rival->gaps[key] *
+                 (match->correlation[tile] - correlation(work, tile, &rival->patterns[key]));
         gap += rival->gaps[key] * rival->gaps[key];
     }
     return ahead / (gap + 0.02f); /* Small differences are noise, and give no lead. */
@@ -140,7 +148,8 @@ static void meet_rivals(const ns_model *model, const ns_work *work, ns_match *ma
     for (const ns_rival *rival = face->rivals; rival < face->rivals + NS_RIVALS; rival++) {
         if (rival->class_index < 0)
             continue;
-        int other = rival->class_index ^ match->class_index % 2; /* Rivals are listed for the upright face. */
+        int other = rival->class_index ^
+                    match->class_index % 2; /* Rivals are listed for the upright face. */
         float lead = lead_over(work, match, rival);
         if (!counts_alike(model, other, match->class_index))
             match->lead = smaller(lead, match->lead);
@@ -162,7 +171,8 @@ void ns_verify(const ns_model *model, ns_work *work, int class_index, int closel
     }
     out->class_index = class_index;
     out->likeness = likeness(work, face, out);
-    out->missing = missing_print(work, face, out, grey / (NS_WIDTH * NS_HEIGHT) * 9 / 10);
+    find_missing_print(work, face, out, grey / (NS_WIDTH * NS_HEIGHT) * 9 / 10);
     meet_rivals(model, work, out);
-    out->accepted = out->likeness >= face->least_likeness && out->lead >= face->least_lead && out->missing <= face->most_missing;
+    out->accepted = out->likeness >= face->least_likeness && out->lead >= face->least_lead &&
+                    has_its_print(face, out);
 }

@@ -2,7 +2,8 @@
 #include "inspect/parts.h"
 
 enum { BAND_SIDE_MAX = (NS_REGION_SIDE + NS_TAPS_MAX - 1) / 2 };
-_Static_assert(BAND_SIDE_MAX *(2 * NS_REGION_SIDE + BAND_SIDE_MAX) <= NS_WAVELET_FLOATS, "room for two half-filtered images and a band");
+_Static_assert(BAND_SIDE_MAX * (2 * NS_REGION_SIDE + BAND_SIDE_MAX) <= NS_WAVELET_FLOATS,
+               "room for two half-filtered images and a band");
 
 static void put_moments(float *features, int band, double sum, double squares, int count) {
     double mean = sum / count, variance = squares / count - mean * mean;
@@ -11,7 +12,8 @@ static void put_moments(float *features, int band, double sum, double squares, i
 }
 
 /* Filters a line and keeps every second value. The line has room to be mirrored at both ends. */
-static void analyse(const ns_model *model, float *line, int count, float *low, float *high, int step) {
+static void analyse(const ns_model *model, float *line, int count, float *low, float *high,
+                    int step) {
     int taps = model->tap_count;
     for (int i = 0; i < taps - 1; i++) {
         line[-1 - i] = line[i];
@@ -21,7 +23,8 @@ static void analyse(const ns_model *model, float *line, int count, float *low, f
         float smooth = 0, detail = 0;
         for (int tap = 0; tap < taps; tap++) {
             smooth += model->taps[tap] * line[2 * i + 1 - tap];
-            detail += (tap % 2 ? 1.0f : -1.0f) * model->taps[taps - 1 - tap] * line[2 * i + 1 - tap];
+            detail +=
+                (tap % 2 ? 1.0f : -1.0f) * model->taps[taps - 1 - tap] * line[2 * i + 1 - tap];
         }
         low[i * step] = smooth;
         high[i * step] = detail;
@@ -49,7 +52,8 @@ static void transform(const ns_model *model, ns_work *work, float *features) {
             for (int y = 0; y < next; y++) {
                 approximation[y * next + x] = bands[0][y];
                 for (int band = 0; band < 4; band++)
-                    sums[band] += bands[band][y], squares[band] += (double)bands[band][y] * bands[band][y];
+                    sums[band] += bands[band][y],
+                        squares[band] += (double)bands[band][y] * bands[band][y];
             }
         }
         for (int band = 0; band < 4; band++)
@@ -64,7 +68,8 @@ void ns_wavelet_features(const ns_model *model, ns_work *work, float *features) 
         return;
     }
     ns_haar_sums doubled;
-    work->kernels->haar(work->scratch.pixels, NS_REGION_SIDE, &doubled);
+    work->kernels->haar(work->scratch.pixels, &doubled);
     for (int band = 0; band < 4; band++)
-        put_moments(features, band, (double)doubled.sum[band] / 2, (double)doubled.squares[band] / 4, NS_REGION_SIDE * NS_REGION_SIDE / 4);
+        put_moments(features, band, (double)doubled.sum[band] / 2,
+                    (double)doubled.squares[band] / 4, NS_REGION_SIDE * NS_REGION_SIDE / 4);
 }

@@ -1,19 +1,39 @@
 /* Wear: the texture of blank paper, and the SVM that judges it. */
 #include "inspect/parts.h"
 
+_Static_assert((int)NS_REGION_SIDE == NS_WIDTH, "the kernels take images of one width");
+
+/* The region is deskewed with as many rows as the sensor gave it, which are then stretched. */
+static void deskew_and_resize(ns_work *work, ns_box region) {
+    int rows = clamp(nearest((region.bottom - region.top) / work->row_mm), 2, NS_REGION_SIDE);
+    ns_cut(work, &work->frame, &work->framing, region, work->detail, NS_REGION_SIDE, rows,
+           NS_REGION_SIDE);
+    for (int y = 0; y < NS_REGION_SIDE; y++) {
+        int at = clamp((2 * y + 1) * rows * 32 / NS_REGION_SIDE - 32, 0, (rows - 1) * 64),
+            row = at / 64 - (at == (rows - 1) * 64);
+        const uint8_t *upper = work->detail + row * NS_REGION_SIDE;
+        work->kernels->blend(upper, upper + NS_REGION_SIDE, at - row * 64,
+                             work->scratch.pixels + y * NS_REGION_SIDE);
+    }
+}
+
 int ns_cut_region(const ns_model *model, ns_work *work, int class_index) {
     const float *region = model->wear[class_index].region;
-    float size_mm[2] = {work->framing.length_mm - 2 * INSET_MM, work->framing.width_mm - 2 * INSET_MM};
+    float size_mm[2] = {work->framing.length_mm - 2 * INSET_MM,
+                        work->framing.width_mm - 2 * INSET_MM};
     float pixels[2] = {NS_WIDTH, NS_HEIGHT}, edges[4];
     for (int edge = 0; edge < 4; edge++) {
         const float *shift = work->shift[edge % 2]; /* The region moves with the print. */
-        float moved = shift[0] + shift[1] * (region[0] + region[2] - 1) + shift[2] * (region[1] + region[3] - 1);
-        edges[edge] = (larger(smaller(region[edge] + moved / pixels[edge % 2], 1), 0) - 0.5f) * size_mm[edge % 2];
+        float moved = shift[0] + shift[1] * (region[0] + region[2] - 1) +
+                      shift[2] * (region[1] + region[3] - 1);
+        edges[edge] = (larger(smaller(region[edge] + moved / pixels[edge % 2], 1), 0) - 0.5f) *
+                      size_mm[edge % 2];
     }
-    ns_cut(work, &work->frame, &work->framing, (ns_box){edges[0], edges[1], edges[2], edges[3]}, work->scratch.pixels, NS_REGION_SIDE, NS_REGION_SIDE, NS_REGION_SIDE);
+    deskew_and_resize(work, (ns_box){edges[0], edges[1], edges[2], edges[3]});
     int damaged = 0;
     for (int y = (int)(region[1] * NS_CELLS_DOWN); (float)y < region[3] * NS_CELLS_DOWN; y++)
-        for (int x = (int)(region[0] * NS_CELLS_ACROSS); (float)x < region[2] * NS_CELLS_ACROSS; x++)
+        for (int x = (int)(region[0] * NS_CELLS_ACROSS); (float)x < region[2] * NS_CELLS_ACROSS;
+             x++)
             damaged |= work->marked[y][x];
     return damaged;
 }
@@ -27,10 +47,12 @@ static float roughness(const ns_face *face, const ns_work *work) {
         uint16_t row_sum = 0, row_count = 0;
         for (int x = 0; x < NS_CELLS_ACROSS; x++)
             memset(usable + x * NS_CELL, work->marked[row][x] ? 0 : 255, NS_CELL);
-        for (int y = row * NS_CELL; y < (row + 1) * NS_CELL; y++) {
+        for (int y = row * NS_CELL; y < (row + 1) * NS_CELL; y += 2) { /* The ink is smooth. */
             for (int x = 0; x < NS_WIDTH; x++) {
                 uint8_t counts = (face->darkest[y][x] >= blank_level ? 255 : 0) & usable[x];
-                row_sum = (uint16_t)(row_sum + (work->aligned_ink[NS_BEND_PAD + y][NS_BEND_PAD + x] & counts));
+                row_sum =
+                    (uint16_t)(row_sum +
+                               (work->aligned_ink[NS_BEND_PAD + y][NS_BEND_PAD + x] & counts));
                 row_count = (uint16_t)(row_count + (counts & 1));
             }
         }
@@ -81,6 +103,7 @@ float ns_wear_score(const ns_model *model, int class_index, const float *feature
         scaled[i] = isnan(features[i]) ? 0 : features[i] * svm->scale[i] + svm->offset[i];
     double score = svm->bias;
     for (int i = svm->first_vector; i < svm->first_vector + svm->vectors; i++)
-        score += (double)model->supports[i].weight * kernel(svm, model->supports[i].features, scaled);
+        score +=
+            (double)model->supports[i].weight * kernel(svm, model->supports[i].features, scaled);
     return (float)score;
 }

@@ -1,21 +1,43 @@
 /* The AVX2 kernels, chosen at run time. */
 #include "kernels/kernels.h"
 #ifdef __x86_64__
-#define KERNEL static __attribute__((target("avx2")))
-#include "kernels/loops.h"
+#define KERNEL static __attribute__((target("avx2,pclmul")))
+#include "kernels/warp_edges.h"
 #include <immintrin.h>
-#include <stdlib.h>
 
+#define INLINE KERNEL inline __attribute__((always_inline))
 #define LOAD(at) _mm256_loadu_si256((const __m256i *)(at))
 #define LOAD_PAIR(low, high) _mm256_loadu2_m128i((const __m128i *)(high), (const __m128i *)(low))
 #define WORDS(value) _mm256_set1_epi16((short)(value))
 
+INLINE uint64_t crc_word(uint64_t crc, const uint8_t *data) {
+    uint64_t word;
+    memcpy(&word, data, 8);
+    return _mm_crc32_u64(crc, word);
+}
+
+/* What a CRC becomes after n zero bytes, given x^(8n - 33) modulo the polynomial. */
+INLINE uint64_t crc_advanced(uint64_t crc, uint32_t power) {
+    __m128i product =
+        _mm_clmulepi64_si128(_mm_cvtsi64_si128((long long)crc), _mm_cvtsi64_si128(power), 0);
+    return _mm_crc32_u64(0, (uint64_t)_mm_cvtsi128_si64(product));
+}
+
+/* The instruction takes three cycles but can start every cycle, so three parts run side by side. */
 KERNEL uint32_t crc32c(const uint8_t *data, size_t size) {
-    uint64_t crc = 0xFFFFFFFF, word;
-    for (; size >= 8; size -= 8, data += 8) {
-        memcpy(&word, data, 8);
-        crc = _mm_crc32_u64(crc, word);
+    enum { PART = 264 };
+    uint64_t crc = 0xFFFFFFFF;
+    for (; size >= 3 * PART; size -= 3 * PART, data += 3 * PART) {
+        uint64_t second = 0, third = 0;
+        for (int i = 0; i < PART; i += 8) {
+            crc = crc_word(crc, data + i);
+            second = crc_word(second, data + PART + i);
+            third = crc_word(third, data + 2 * PART + i);
+        }
+        crc = crc_advanced(crc, 0xF285651C) ^ crc_advanced(second, 0xDCB17AA4) ^ third;
     }
+    for (; size >= 8; size -= 8, data += 8)
+        crc = crc_word(crc, data);
     while (size--)
         crc = _mm_crc32_u8((uint32_t)crc, *data++);
     return ~(uint32_t)crc;
@@ -24,15 +46,20 @@ KERNEL uint32_t crc32c(const uint8_t *data, size_t size) {
 KERNEL void shade(const uint8_t *raw, const uint8_t *dark, const uint16_t *gain, uint16_t drift,
                   uint8_t *out, int count) {
     int i = 0;
-    for (; i + 16 <= count; i += 16) {
-        __m128i light = _mm_subs_epu8(_mm_loadu_si128((const __m128i *)(raw + i)),
-                                      _mm_loadu_si128((const __m128i *)(dark + i)));
-        __m256i level = _mm256_slli_epi16(_mm256_cvtepu8_epi16(light), 8);
-        level = _mm256_min_epu16(_mm256_mulhi_epu16(level, LOAD(gain + i)), WORDS(8191));
-        level = _mm256_mulhi_epu16(_mm256_slli_epi16(level, 3), WORDS(drift));
-        level = _mm256_srli_epi16(_mm256_add_epi16(level, WORDS(4)), 3);
-        _mm_storeu_si128((__m128i *)(out + i), _mm_packus_epi16(_mm256_castsi256_si128(level),
-                                                               _mm256_extracti128_si256(level, 1)));
+    for (; i + 32 <= count; i += 32) {
+        /* Unpacking and packing both work within lanes, so only the gains need that order. */
+        __m256i light = _mm256_subs_epu8(LOAD(raw + i), LOAD(dark + i)),
+                zero = _mm256_setzero_si256();
+        __m256i levels[2] = {_mm256_unpacklo_epi8(zero, light), _mm256_unpackhi_epi8(zero, light)};
+        for (int half = 0; half < 2; half++) {
+            __m256i gains = LOAD_PAIR(gain + i + 8 * half, gain + i + 8 * half + 16);
+            __m256i even = _mm256_min_epu16(_mm256_mulhi_epu16(levels[half], gains), WORDS(8191));
+            levels[half] = _mm256_srli_epi16(
+                _mm256_add_epi16(_mm256_mulhi_epu16(_mm256_slli_epi16(even, 3), WORDS(drift)),
+                                 WORDS(4)),
+                3);
+        }
+        _mm256_storeu_si256((__m256i *)(out + i), _mm256_packus_epi16(levels[0], levels[1]));
     }
     shade_loop(raw + i, dark + i, gain + i, drift, out + i, count - i);
 }
@@ -45,98 +72,271 @@ KERNEL __m256i sums_of_eight(const uint8_t *upper, int stride) {
 }
 
 KERNEL __m256i means_of_eight(const uint8_t *upper, int stride) {
-    __m256i sums = _mm256_packs_epi32(sums_of_eight(upper, stride), sums_of_eight(upper + 32, stride));
+    __m256i sums =
+        _mm256_packs_epi32(sums_of_eight(upper, stride), sums_of_eight(upper + 32, stride));
     return _mm256_mulhrs_epi16(sums, WORDS(4096));
 }
 
-KERNEL void shrink(const ns_image *source, uint8_t *out) {
+KERNEL void shrink(const ns_image *source, uint8_t *out, int out_stride) {
     int width = source->width / 4, stride = source->stride;
-    for (int y = 0; y < source->height / 2; y++, out += width) {
+    for (int y = 0; y < source->height / 2; y++, out += out_stride) {
         const uint8_t *upper = source->pixels + 2 * y * stride;
-        int x = 0;
-        for (; x + 32 <= width; x += 32) {
+        if (width < 32) {
+            shrink_row(upper, upper + stride, out, width);
+            continue;
+        }
+        for (int next = 0; next < width; next += 32) {
+            int x =
+                next + 32 < width ? next : width - 32; /* The last step overlaps the one before. */
+            for (int line = 0; line < 4;
+                 line++) /* A frame is rarely in cache, and its rows are short. */
+                _mm_prefetch(
+                    (const char *)((uintptr_t)upper +
+                                   (uintptr_t)((6 + line / 2) * stride + 4 * x + 64 * (line % 2))),
+                    _MM_HINT_T0);
             __m256i means = _mm256_packus_epi16(means_of_eight(upper + 4 * x, stride),
                                                 means_of_eight(upper + 4 * x + 64, stride));
             means = _mm256_permutevar8x32_epi32(means, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
             _mm256_storeu_si256((__m256i *)(out + x), means);
         }
-        shrink_row(upper + 4 * x, upper + stride + 4 * x, out + x, width - x);
     }
 }
 
-/* A block's eight sample positions along one axis, in 1/256 pixel past the lowest of them. */
-typedef struct {
-    __m256i offsets;
-    int lowest, span;
-} block_axis;
+KERNEL __m256i means_of_four(const uint8_t *upper, int stride) {
+    __m256i ones = _mm256_set1_epi8(1);
+    return _mm256_mulhrs_epi16(_mm256_add_epi16(_mm256_maddubs_epi16(LOAD(upper), ones),
+                                                _mm256_maddubs_epi16(LOAD(upper + stride), ones)),
+                               WORDS(8192));
+}
 
-KERNEL block_axis measure_axis(int step) {
-    int16_t offsets[2 * WARP_BLOCK];
-    int far = (WARP_BLOCK - 1) * step >> 8, lowest = far < 0 ? far : 0;
-    for (int i = 0; i < 2 * WARP_BLOCK; i++)
-        offsets[i] = (int16_t)((i % WARP_BLOCK * step >> 8) - lowest);
-    return (block_axis){LOAD(offsets), lowest, (abs(far) + 255) / 256 + 2};
+KERNEL void halve(const ns_image *source, uint8_t *out, int out_stride) {
+    int width = source->width, stride = source->stride;
+    for (int y = 0; y < source->height / 2; y++, out += out_stride) {
+        const uint8_t *upper = source->pixels + 2 * y * stride;
+        for (int x = 0; x < width; x += 64) {
+            __m256i means = _mm256_packus_epi16(means_of_four(upper + x, stride),
+                                                means_of_four(upper + x + 32, stride));
+            _mm256_storeu_si256((__m256i *)(out + x / 2), _mm256_permute4x64_epi64(means, 0xD8));
+        }
+    }
+}
+
+/* Each 32-bit lane holds a pixel's paper level and its depth below that. */
+INLINE __m256i ink_of(__m256i pairs) {
+    __m256 top =
+        _mm256_cvtepi32_ps(_mm256_madd_epi16(pairs, _mm256_set1_epi32(8 * NS_INK_MAX << 16)));
+    __m256i bottom = _mm256_add_epi32(_mm256_madd_epi16(pairs, _mm256_set1_epi32(8 << 16 | 1)),
+                                      _mm256_set1_epi32(1));
+    return _mm256_cvttps_epi32(_mm256_div_ps(top, _mm256_cvtepi32_ps(bottom)));
+}
+
+KERNEL void ink_row(const uint8_t *restrict grey, const uint8_t *restrict paper,
+                    uint8_t *restrict out) {
+    __m256i zero = _mm256_setzero_si256();
+    for (int x = 0; x < NS_WIDTH; x += 32) {
+        __m256i level = LOAD(paper + x), depth = _mm256_subs_epu8(level, LOAD(grey + x));
+        __m256i pairs[2] = {_mm256_unpacklo_epi8(level, depth), _mm256_unpackhi_epi8(level, depth)};
+        for (int i = 0; i < 2; i++)
+            pairs[i] = _mm256_packs_epi32(ink_of(_mm256_unpacklo_epi8(pairs[i], zero)),
+                                          ink_of(_mm256_unpackhi_epi8(pairs[i], zero)));
+        _mm256_storeu_si256((__m256i *)(out + x), _mm256_packus_epi16(pairs[0], pairs[1]));
+    }
+}
+
+INLINE __m256i mix(__m256i first, __m256i second, int share) {
+    __m256i shares = WORDS(share << 8 | (64 - share));
+    __m256i low = _mm256_maddubs_epi16(_mm256_unpacklo_epi8(first, second), shares);
+    __m256i high = _mm256_maddubs_epi16(_mm256_unpackhi_epi8(first, second), shares);
+    return _mm256_packus_epi16(_mm256_mulhrs_epi16(low, WORDS(512)),
+                               _mm256_mulhrs_epi16(high, WORDS(512)));
+}
+
+KERNEL void blend(const uint8_t *first, const uint8_t *second, int share, uint8_t *out) {
+    for (int x = 0; x < NS_WIDTH; x += 32)
+        _mm256_storeu_si256((__m256i *)(out + x), mix(LOAD(first + x), LOAD(second + x), share));
+}
+
+/* One image in each lane. */
+KERNEL void slide(const uint8_t *const from[2], int stride, int right, int down, int turned,
+                  uint8_t *const to[2], const int strides[2]) {
+    const uint8_t *first = from[0], *second = from[1];
+    uint8_t *outs[2] = {to[0], to[1]};
+    int steps[2] = {strides[0], strides[1]};
+    __m128i order =
+        _mm_xor_si128(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+                      _mm_set1_epi8(turned ? 15 : 0));
+    __m256i upper = mix(LOAD_PAIR(first, second), LOAD_PAIR(first + 1, second + 1), right);
+    for (int y = 0; y < NS_TILE; y++) {
+        first += stride, second += stride;
+        __m256i lower = mix(LOAD_PAIR(first, second), LOAD_PAIR(first + 1, second + 1), right);
+        __m256i row =
+            _mm256_shuffle_epi8(mix(upper, lower, down), _mm256_broadcastsi128_si256(order));
+        int place = turned ? NS_TILE - 1 - y : y;
+        _mm256_storeu2_m128i((__m128i *)(outs[1] + place * steps[1]),
+                             (__m128i *)(outs[0] + place * steps[0]), row);
+        upper = lower;
+    }
 }
 
 /* Two blocks, one per lane. Each fits in 16 bytes of a few rows, so shuffles replace gathers. */
-KERNEL inline __m128i sample_blocks(const uint8_t *first, const uint8_t *second, int stride,
-                                    int rows, __m256i x, __m256i y) {
-    __m256i column = _mm256_srli_epi16(x, 8), right = _mm256_and_si256(_mm256_srli_epi16(x, 2), WORDS(63));
-    __m256i pairs = _mm256_add_epi16(_mm256_mullo_epi16(column, WORDS(0x0101)), WORDS(0x0100));
+INLINE __m128i sample_blocks(const uint8_t *first, const uint8_t *second, int stride, int rows,
+                             __m256i x, __m256i y) {
+    __m256i spread = _mm256_setr_epi8(1, 1, 3, 3, 5, 5, 7, 7, 9, 9, 11, 11, 13, 13, 15, 15, 1, 1, 3,
+                                      3, 5, 5, 7, 7, 9, 9, 11, 11, 13, 13, 15, 15);
+    __m256i pairs = _mm256_add_epi16(_mm256_shuffle_epi8(x, spread), WORDS(0x0100));
+    __m256i right = _mm256_and_si256(_mm256_srli_epi16(x, 2), WORDS(63));
     __m256i shares = _mm256_add_epi16(_mm256_mullo_epi16(right, WORDS(255)), WORDS(64));
-    __m256i sum = WORDS(16);
+    __m256i down = _mm256_slli_epi16(y, 6), sum = _mm256_setzero_si256(), whole = WORDS(16384);
+    __m256i of_first = _mm256_subs_epu16(whole, down), of_last = _mm256_subs_epu16(down, whole);
     for (int row = 0; row < rows; row++, first += stride, second += stride) {
-        __m256i level = _mm256_maddubs_epi16(_mm256_shuffle_epi8(LOAD_PAIR(first, second), pairs), shares);
-        __m256i share = _mm256_subs_epu16(WORDS(256), _mm256_abs_epi16(y));
-        sum = _mm256_add_epi16(sum, _mm256_mulhrs_epi16(level, _mm256_slli_epi16(share, 6)));
-        y = _mm256_sub_epi16(y, WORDS(256));
+        __m256i level =
+            _mm256_maddubs_epi16(_mm256_shuffle_epi8(LOAD_PAIR(first, second), pairs), shares);
+        __m256i share =
+            rows != 3
+                ? _mm256_slli_epi16(_mm256_subs_epu16(WORDS(256), _mm256_abs_epi16(_mm256_sub_epi16(
+                                                                      y, WORDS(256 * row)))),
+                                    6)
+            : row == 0 ? of_first
+            : row == 2 ? of_last
+                       : _mm256_sub_epi16(_mm256_min_epu16(down, whole), of_last);
+        sum = _mm256_add_epi16(sum, _mm256_mulhrs_epi16(level, share));
     }
-    sum = _mm256_srli_epi16(sum, 5);
+    sum = _mm256_mulhrs_epi16(sum, WORDS(1024));
     return _mm_packus_epi16(_mm256_castsi256_si128(sum), _mm256_extracti128_si256(sum, 1));
 }
 
-KERNEL inline __m256i lanes(int first, int second) {
+INLINE __m256i lanes(int first, int second) {
     return _mm256_set_m128i(_mm_set1_epi32(second), _mm_set1_epi32(first));
 }
 
 /* Spreads the 1/256 digit of each lane's 16.16 position over its words. */
-KERNEL inline __m256i within_block(__m256i position, const block_axis *axis) {
-    return _mm256_add_epi16(_mm256_shuffle_epi8(position, WORDS(0x8001)), axis->offsets);
+INLINE __m256i within_block(__m256i position, __m256i offsets) {
+    return _mm256_add_epi16(_mm256_shuffle_epi8(position, WORDS(0x8001)), offsets);
 }
 
-KERNEL void warp(const ns_image *image, const ns_affine *affine, uint8_t fill, uint8_t *out,
+/* Samples pairs of blocks that all lie inside the source. (x, y) is the first's lowest corner. */
+INLINE void sample_run(const ns_image *source, const block_axis *across, const block_axis *down,
+                       int rows, int x, int y, uint8_t *out, int count) {
+    const uint8_t *pixels = source->pixels;
+    int stride = source->stride, x_step = across->step, y_step = down->step;
+    __m256i xs = lanes(x, x + x_step), x_steps = _mm256_set1_epi32(2 * x_step),
+            x_offsets = LOAD_PAIR(across->offsets, across->offsets);
+    __m256i ys = lanes(y, y + y_step), y_steps = _mm256_set1_epi32(2 * y_step),
+            y_offsets = LOAD_PAIR(down->offsets, down->offsets);
+    for (uint8_t *end = out + count; out < end; out += 2 * WARP_BLOCK) {
+        const uint8_t *first = pixels + ((y >> 16) * stride + (x >> 16));
+        x += x_step, y += y_step;
+        const uint8_t *second = pixels + ((y >> 16) * stride + (x >> 16));
+        x += x_step, y += y_step;
+        _mm_storeu_si128((__m128i *)out,
+                         sample_blocks(first, second, stride, rows, within_block(xs, x_offsets),
+                                       within_block(ys, y_offsets)));
+        xs = _mm256_add_epi32(xs, x_steps);
+        ys = _mm256_add_epi32(ys, y_steps);
+    }
+}
+
+KERNEL void warp(const ns_image *source, const ns_affine *map, uint8_t fill, uint8_t *out,
                  int width, int height, int stride) {
-    const ns_image source = *image; /* Copies, which stores to `out` can't be taken to change. */
-    const ns_affine map = *affine;
-    const block_axis across = measure_axis(map.x_u), down = measure_axis(map.y_u);
-    int fits = across.span <= 16 && down.span <= 16 && source.width >= 16 && source.height >= down.span;
-    unsigned columns = fits ? (unsigned)source.width - 15 : 0;
-    unsigned rows = (unsigned)(source.height - down.span + 1);
-    int x_step = WARP_BLOCK * map.x_u, y_step = WARP_BLOCK * map.y_u;
-    __m256i x_steps = _mm256_set1_epi32(2 * x_step), y_steps = _mm256_set1_epi32(2 * y_step);
+    const block_axis across = measure_axis(map->x_u), down = measure_axis(map->y_u);
+    int whole = all_inside(source, map, &across, &down, width, height);
     for (int v = 0; v < height; v++, out += stride) {
-        int x = map.x + v * map.x_v + across.lowest * 256, y = map.y + v * map.y_v + down.lowest * 256;
-        __m256i xs = lanes(x, x + x_step), ys = lanes(y, y + y_step);
-        for (int u = 0; u < width; u += 2 * WARP_BLOCK, x += 2 * x_step, y += 2 * y_step) {
-            int x0 = x >> 16, y0 = y >> 16, x1 = (x + x_step) >> 16, y1 = (y + y_step) >> 16;
-            if ((unsigned)x0 < columns && (unsigned)x1 < columns && (unsigned)y0 < rows && (unsigned)y1 < rows) {
-                const uint8_t *first = source.pixels + y0 * source.stride + x0;
-                const uint8_t *second = source.pixels + y1 * source.stride + x1;
-                __m256i at_x = within_block(xs, &across), at_y = within_block(ys, &down);
-                _mm_storeu_si128((__m128i *)(out + u),
-                                 down.span == 3 /* The usual case, unrolled. */
-                                     ? sample_blocks(first, second, source.stride, 3, at_x, at_y)
-                                     : sample_blocks(first, second, source.stride, down.span, at_x, at_y));
-            } else if ((x0 < -across.span && x1 < -across.span) || (y0 < -down.span && y1 < -down.span) ||
-                       (x0 >= source.width && x1 >= source.width) || (y0 >= source.height && y1 >= source.height)) {
-                memset(out + u, fill, 2 * WARP_BLOCK);
-            } else {
-                for (int i = 0; i < 2; i++)
-                    warp_block(image, affine, x + i * x_step - across.lowest * 256,
-                               y + i * y_step - down.lowest * 256, fill, out + u + i * WARP_BLOCK);
+        int x = map->x + v * map->x_v, y = map->y + v * map->y_v;
+        warp_run inside = whole ? (warp_run){0, width}
+                                : fill_rims(source, map, &across, &down, v, fill, out, width);
+        x += inside.start * map->x_u + across.lowest * 256;
+        y += inside.start * map->y_u + down.lowest * 256;
+        if (down.span == 3) /* The usual case, unrolled. */
+            sample_run(source, &across, &down, 3, x, y, out + inside.start,
+                       inside.end - inside.start);
+        else
+            sample_run(source, &across, &down, down.span, x, y, out + inside.start,
+                       inside.end - inside.start);
+    }
+}
+
+INLINE int32_t total_of(__m256i sums) {
+    __m128i total = _mm_add_epi32(_mm256_castsi256_si128(sums), _mm256_extracti128_si256(sums, 1));
+    total = _mm_add_epi32(total, _mm_shuffle_epi32(total, 0x4E));
+    return _mm_cvtsi128_si32(_mm_add_epi32(total, _mm_shuffle_epi32(total, 0xB1)));
+}
+
+KERNEL int32_t dot(const uint8_t *levels, const int8_t *weights, int count) {
+    __m256i sum = _mm256_setzero_si256();
+    for (int i = 0; i < count; i += 32)
+        sum = _mm256_add_epi32(
+            sum,
+            _mm256_madd_epi16(_mm256_maddubs_epi16(LOAD(levels + i), LOAD(weights + i)), WORDS(1)));
+    return total_of(sum);
+}
+
+KERNEL void gather(const uint8_t *levels, int stride, const uint8_t *grey, uint8_t dark,
+                   uint8_t *copy, ns_tile_sums *out) {
+    __m256i zero = _mm256_setzero_si256(), inks = zero, squares = zero, greys = zero, darks = zero;
+    for (int y = 0; y < NS_TILE; y += 2) {
+        __m256i ink_rows = LOAD_PAIR(levels + y * stride, levels + (y + 1) * stride);
+        __m256i grey_rows = LOAD_PAIR(grey + y * NS_WIDTH, grey + (y + 1) * NS_WIDTH);
+        _mm256_storeu_si256((__m256i *)(copy + y * NS_TILE), ink_rows);
+        inks = _mm256_add_epi32(inks, _mm256_sad_epu8(ink_rows, zero));
+        greys = _mm256_add_epi32(greys, _mm256_sad_epu8(grey_rows, zero));
+        squares = _mm256_add_epi32(
+            squares, _mm256_madd_epi16(_mm256_maddubs_epi16(ink_rows, ink_rows), WORDS(1)));
+        darks = _mm256_sub_epi8(
+            darks,
+            _mm256_cmpeq_epi8(_mm256_subs_epu8(grey_rows, _mm256_set1_epi8((char)dark)), zero));
+    }
+    *out = (ns_tile_sums){total_of(inks), total_of(squares), total_of(greys),
+                          total_of(_mm256_sad_epu8(darks, zero))};
+}
+
+KERNEL int stack(const int16_t *const *maps, int count, int16_t *sums) {
+    __m256i top = WORDS(INT16_MIN);
+    for (int half = 0; half < NS_TILE; half += 8) {
+        __m256i rows[8] = {{0}};
+        for (int map = 0; map < count; map++)
+            for (int y = 0; y < 8; y++)
+                rows[y] = _mm256_add_epi16(rows[y], LOAD(maps[map] + (half + y) * NS_MAP_SIDE));
+        for (int y = 0; y < 8; y++) {
+            top = _mm256_max_epi16(top, rows[y]);
+            _mm256_storeu_si256((__m256i *)(sums + (half + y) * NS_TILE), rows[y]);
+        }
+    }
+    /* The instruction finds an unsigned minimum, which this flip makes of the signed maximum. */
+    __m128i flipped =
+        _mm_xor_si128(_mm_max_epi16(_mm256_castsi256_si128(top), _mm256_extracti128_si256(top, 1)),
+                      _mm_set1_epi16(INT16_MAX));
+    return (int16_t)(_mm_cvtsi128_si32(_mm_minpos_epu16(flipped)) ^ INT16_MAX);
+}
+
+KERNEL void haar(const uint8_t *square, ns_haar_sums *out) {
+    memset(out, 0, sizeof *out);
+    for (int top = 0; top < NS_WIDTH; top += 16) { /* Sixteen rows' squares fit in 32 bits. */
+        __m256i sums[4] = {{0}}, squares[4] = {{0}};
+        for (int y = top; y < top + 16; y += 2) {
+            __m256i row_sums[4] = {{0}};
+            for (int x = 0; x < NS_WIDTH; x += 32) {
+                __m256i upper = LOAD(square + y * NS_WIDTH + x),
+                        lower = LOAD(square + (y + 1) * NS_WIDTH + x);
+                for (int half = 0; half < 2; half++) {
+                    __m256i signs = WORDS(half ? 0xFF01 : 0x0101);
+                    __m256i above = _mm256_maddubs_epi16(upper, signs),
+                            below = _mm256_maddubs_epi16(lower, signs);
+                    __m256i bands[2] = {_mm256_add_epi16(above, below),
+                                        _mm256_sub_epi16(above, below)};
+                    for (int i = 0; i < 2; i++) {
+                        row_sums[2 * half + i] = _mm256_add_epi16(row_sums[2 * half + i], bands[i]);
+                        squares[2 * half + i] = _mm256_add_epi32(
+                            squares[2 * half + i], _mm256_madd_epi16(bands[i], bands[i]));
+                    }
+                }
             }
-            xs = _mm256_add_epi32(xs, x_steps);
-            ys = _mm256_add_epi32(ys, y_steps);
+            for (int band = 0; band < 4; band++)
+                sums[band] =
+                    _mm256_add_epi32(sums[band], _mm256_madd_epi16(row_sums[band], WORDS(1)));
+        }
+        for (int band = 0; band < 4; band++) {
+            out->sum[band] += total_of(sums[band]);
+            out->squares[band] += total_of(squares[band]);
         }
     }
 }
@@ -149,19 +349,29 @@ KERNEL void correlate(const uint8_t *levels, int stride, const int8_t *weights, 
     for (int x = 0; x < columns; x++) {
         for (int y = 0; y < rows + NS_TILE - 2; y++)
             pairs[y] = LOAD_PAIR(levels + y * stride + x, levels + (y + 1) * stride + x);
-        for (int y = 0; y < rows; y++) {
-            __m256i sum = _mm256_setzero_si256();
-            for (int i = 0; i < NS_TILE / 2; i++)
-                sum = _mm256_add_epi16(sum, _mm256_maddubs_epi16(pairs[y + 2 * i], tile[i]));
-            sum = _mm256_madd_epi16(sum, WORDS(1));
-            __m128i total = _mm_add_epi32(_mm256_castsi256_si128(sum), _mm256_extracti128_si256(sum, 1));
-            total = _mm_add_epi32(total, _mm_shuffle_epi32(total, 0x4E));
-            out[y * columns + x] = _mm_cvtsi128_si32(_mm_add_epi32(total, _mm_shuffle_epi32(total, 0xB1)));
+        for (int next = 0; next < rows;
+             next += 3) { /* Three shifts share the work of adding up lanes. */
+            __m256i sums[3] = {{0}};
+            for (int shift = 0; shift < 3; shift++) {
+                int y = next + shift < rows ? next + shift : next;
+                for (int i = 0; i < NS_TILE / 2; i++)
+                    sums[shift] = _mm256_add_epi16(sums[shift],
+                                                   _mm256_maddubs_epi16(pairs[y + 2 * i], tile[i]));
+                sums[shift] = _mm256_madd_epi16(sums[shift], WORDS(1));
+            }
+            __m256i halves = _mm256_hadd_epi32(_mm256_hadd_epi32(sums[0], sums[1]),
+                                               _mm256_hadd_epi32(sums[2], sums[2]));
+            int32_t totals[4];
+            _mm_storeu_si128((__m128i *)totals, _mm_add_epi32(_mm256_castsi256_si128(halves),
+                                                              _mm256_extracti128_si256(halves, 1)));
+            for (int shift = 0; shift < 3 && next + shift < rows; shift++)
+                out[(next + shift) * columns + x] = totals[shift];
         }
     }
 }
 
 const ns_kernels ns_avx2_kernels = {
-    "avx2", crc32c, shade, shrink, halve, warp, ink, correlate, dot, moments, reverse, haar,
+    "avx2",    crc32c, shade,  shrink, halve,  warp,  slide,   ink,
+    correlate, dot,    gather, stack,  census, blend, reverse, haar,
 };
 #endif

@@ -6,10 +6,13 @@
 enum {
     NS_TILE = 16,
     NS_TILE_PIXELS = 256,
-    NS_INK_MAX = 63,     /* With weights up to NS_WEIGHT_MAX, 16 products fit in 16 bits. */
+    NS_INK_MAX = 63, /* With weights up to NS_WEIGHT_MAX, 16 products fit in 16 bits. */
     NS_WEIGHT_MAX = 31,
-    NS_INK_WIDTH_MAX = 256,
-    NS_SHIFTS_MAX = 17,  /* per axis, in one call to `correlate` */
+    NS_WIDTH = 256, /* of the images that the later kernels take */
+    NS_CELL = 4,
+    NS_INK_SCRATCH = 78528, /* for 96 rows */
+    NS_MAP_SIDE = 32,
+    NS_SHIFTS_MAX = 17, /* per axis, in one call to `correlate` */
     NS_UNIT_GAIN = 4096
 };
 
@@ -28,29 +31,47 @@ typedef struct {
 } ns_haar_sums;
 
 typedef struct {
+    int32_t ink, squares, grey, dark; /* `dark` counts the grey levels up to a given one */
+} ns_tile_sums;
+
+typedef struct {
     const char *name;
     uint32_t (*crc32c)(const uint8_t *data, size_t size);
     /* out = (raw - dark) x gain x drift, both factors in units of NS_UNIT_GAIN. */
     void (*shade)(const uint8_t *raw, const uint8_t *dark, const uint16_t *gain, uint16_t drift,
                   uint8_t *out, int count);
     /* Means of 4 x 2 pixels. */
-    void (*shrink)(const ns_image *source, uint8_t *out);
-    /* Means of 2 x 2 pixels. */
-    void (*halve)(const ns_image *source, uint8_t *out);
+    void (*shrink)(const ns_image *source, uint8_t *out, int stride);
+    /* Means of 2 x 2 pixels. The width is a multiple of 64. */
+    void (*halve)(const ns_image *source, uint8_t *out, int stride);
     /* Bilinear sampling. `width` is a multiple of 16, and `fill` lies around the source. */
     void (*warp)(const ns_image *source, const ns_affine *map, uint8_t fill, uint8_t *out,
                  int width, int height, int stride);
-    /* How much darker each pixel is than the paper near it, from 0 to NS_INK_MAX. `scratch` holds three images. */
+    /* Copies the same tile of two images, from `right` / 64 and `down` / 64 of a pixel further on,
+     * and turned round if asked. */
+    void (*slide)(const uint8_t *const from[2], int stride, int right, int down, int turned,
+                  uint8_t *const to[2], const int strides[2]);
+    /* How much darker each pixel is than the paper near it, from 0 to NS_INK_MAX. */
     void (*ink)(const ns_image *source, uint8_t *scratch, uint8_t *out, int stride);
     /* Dot products of a tile of weights with `ink` at columns x rows shifts, row by row. */
     void (*correlate)(const uint8_t *ink, int stride, const int8_t *weights, int columns, int rows,
                       int32_t *out);
+    /* `count` is a multiple of 32. */
     int32_t (*dot)(const uint8_t *ink, const int8_t *weights, int count);
-    /* A tile's sum and sum of squares. */
-    void (*moments)(const uint8_t *tile, int32_t *sum, int32_t *squares);
+    /* Copies a tile of ink into `copy`, and sums it and the same tile of grey levels. */
+    void (*gather)(const uint8_t *ink, int stride, const uint8_t *grey, uint8_t dark, uint8_t *copy,
+                   ns_tile_sums *out);
+    /* Sums a 16 x 16 window of each map of scores, and returns the highest sum. */
+    int (*stack)(const int16_t *const *maps, int count, int16_t *sums);
+    /* For each cell in a row of cells: pixels below cut / 128 of `darkest`, and pixels up to
+     * `dark`. */
+    void (*census)(const uint8_t *grey, const uint8_t *darkest, uint8_t cut, uint8_t dark,
+                   uint8_t *marks, uint8_t *gone);
+    /* A weighted mean of two rows, with `share` / 64 of the second. */
+    void (*blend)(const uint8_t *first, const uint8_t *second, int share, uint8_t *out);
     void (*reverse)(uint8_t *pixels, int count);
-    /* One level of the Haar transform of a square whose side is at most 256. */
-    void (*haar)(const uint8_t *square, int side, ns_haar_sums *out);
+    /* One level of the Haar transform of a square. */
+    void (*haar)(const uint8_t *square, ns_haar_sums *out);
 } ns_kernels;
 
 /* The sets that this processor can run, portable first and fastest last. NULL past the end. */

@@ -1,4 +1,5 @@
 /* Kernels that compilers vectorise well. Each set includes them under its own KERNEL attributes. */
+#pragma once
 #include "kernels/kernels.h"
 #include <string.h>
 
@@ -41,16 +42,6 @@ KERNEL void shrink_row(const uint8_t *restrict upper, const uint8_t *restrict lo
     }
 }
 
-KERNEL void halve(const ns_image *source, uint8_t *restrict out) {
-    int width = source->width / 2;
-    for (int y = 0; y < source->height / 2; y++, out += width) {
-        const uint8_t *upper = source->pixels + 2 * y * source->stride;
-        const uint8_t *lower = upper + source->stride;
-        for (int x = 0; x < width; x++)
-            out[x] = (uint8_t)((upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2);
-    }
-}
-
 static inline int pixel_or(const ns_image *image, int x, int y, uint8_t fill) {
     int inside = x >= 0 && x < image->width && y >= 0 && y < image->height;
     return inside ? image->pixels[y * image->stride + x] : fill;
@@ -73,86 +64,94 @@ KERNEL void warp_block(const ns_image *source, const ns_affine *map, int x, int 
             lower = pixel_or(source, column, row + 1, fill) * (64 - right) +
                     pixel_or(source, column + 1, row + 1, fill) * right;
         }
-        out[i] = (uint8_t)((((upper * (256 - down) + 256) >> 9) + ((lower * down + 256) >> 9) + 16) >> 5);
+        out[i] =
+            (uint8_t)((((upper * (256 - down) + 256) >> 9) + ((lower * down + 256) >> 9) + 16) >>
+                      5);
     }
 }
 
-static inline void extend_ends(uint8_t *line, int width) {
-    memset(line - PAPER_REACH, line[0], PAPER_REACH);
-    memset(line + width, line[width - 1], PAPER_REACH);
+/* The ink kernel's images are packed, and each pass runs over one as a single line. A row's end
+ * thus neighbours the next row's start, which is as good a guess as any for what lies past it. */
+enum { INK_RIM = PAPER_REACH * NS_WIDTH + 32 };
+
+KERNEL void repeat_edge_rows(uint8_t *image, int count) {
+    for (int row = 1; row <= PAPER_REACH; row++) {
+        memcpy(image - row * NS_WIDTH, image, NS_WIDTH);
+        memcpy(image + count + (row - 1) * NS_WIDTH, image + count - NS_WIDTH, NS_WIDTH);
+    }
 }
 
-KERNEL void smooth(const ns_image *source, uint8_t *restrict out) {
-    int width = source->width, last = source->height - 1;
-    uint8_t padded[NS_INK_WIDTH_MAX + 2 * PAPER_REACH] = {0}, *line = padded + PAPER_REACH;
-    for (int y = 0; y <= last; y++, out += width) {
+KERNEL void smooth(const uint8_t *restrict image, int step, int count, uint8_t *restrict out) {
+    for (int i = 0; i < count; i++)
+        out[i] = between(between(image[i - step], image[i + step]), image[i]);
+}
+
+KERNEL void brightest(const uint8_t *restrict image, int step, int count, uint8_t flip,
+                      uint8_t *restrict out) {
+    for (int i = 0; i < count; i++) {
+        uint8_t level = image[i];
+        for (int reach = 1; reach <= PAPER_REACH; reach++)
+            level = brighter(level, brighter(image[i - reach * step], image[i + reach * step]));
+        out[i] = level ^ flip;
+    }
+}
+
+/* Fills `grey` with the image smoothed, and `paper` with that less its thin dark lines. */
+KERNEL void find_paper(const ns_image *source, uint8_t *grey, uint8_t *paper, uint8_t *spare) {
+    int count = NS_WIDTH * source->height;
+    for (int y = 0; y < source->height; y++) {
         const uint8_t *row = source->pixels + y * source->stride;
-        const uint8_t *above = y ? row - source->stride : row;
-        const uint8_t *below = y < last ? row + source->stride : row;
-        for (int x = 0; x < width; x++)
-            line[x] = between(between(above[x], below[x]), row[x]);
-        extend_ends(line, width);
-        for (int x = 0; x < width; x++)
-            out[x] = between(between(line[x - 1], line[x + 1]), line[x]);
+        smooth(row + 1, 1, NS_WIDTH - 2, spare + y * NS_WIDTH + 1);
+        spare[y * NS_WIDTH] = row[0];
+        spare[y * NS_WIDTH + NS_WIDTH - 1] = row[NS_WIDTH - 1];
     }
-}
-
-/* The negative of each pixel's brightest neighbour. Done twice, this erases thin dark lines. */
-KERNEL void spread_negative(const uint8_t *restrict image, int width, int height, uint8_t *restrict out) {
-    uint8_t padded[NS_INK_WIDTH_MAX + 2 * PAPER_REACH] = {0}, *line = padded + PAPER_REACH;
-    for (int y = 0; y < height; y++, out += width) {
-        const uint8_t *near[2 * PAPER_REACH + 1];
-        for (int i = 0; i <= 2 * PAPER_REACH; i++)
-            near[i] = image + clamp(y + i - PAPER_REACH, 0, height - 1) * width;
-        for (int x = 0; x < width; x++) {
-            uint8_t level = 0;
-            for (int i = 0; i <= 2 * PAPER_REACH; i++)
-                level = brighter(level, near[i][x]);
-            line[x] = level;
-        }
-        extend_ends(line, width);
-        for (int x = 0; x < width; x++) {
-            uint8_t level = 0;
-            for (int i = -PAPER_REACH; i <= PAPER_REACH; i++)
-                level = brighter(level, line[x + i]);
-            out[x] = (uint8_t)~level;
-        }
+    repeat_edge_rows(spare, count);
+    smooth(spare, NS_WIDTH, count, grey);
+    for (int pass = 0; pass < 2;
+         pass++) { /* The brightest nearby, and then the darkest of those. */
+        uint8_t *image = pass ? paper : grey;
+        repeat_edge_rows(image, count);
+        brightest(image, NS_WIDTH, count, 0, spare);
+        memset(spare - PAPER_REACH, 0, PAPER_REACH);
+        memset(spare + count, 0, PAPER_REACH);
+        brightest(spare, 1, count, 255, paper);
     }
 }
 
 /* Comparing with the paper under the lines, not with a local mean, means that shadows and soil
  * leave no trace and a scribble changes only the pixels that it covers. The ratio cancels lighting,
  * and saturates so that faint print counts beside heavy print. */
-KERNEL void ink(const ns_image *source, uint8_t *restrict scratch, uint8_t *restrict out, int stride) {
-    int width = source->width, height = source->height;
-    uint8_t *grey = scratch, *spread = grey + width * height, *paper = spread + width * height;
-    smooth(source, grey);
-    spread_negative(grey, width, height, spread);
-    spread_negative(spread, width, height, paper);
-    for (int y = 0; y < height; y++, out += stride, grey += width, paper += width) {
-        for (int x = 0; x < width; x++) {
-            int depth = 8 * (paper[x] - grey[x]);
-            out[x] = (uint8_t)(int)((float)depth * NS_INK_MAX / (float)(depth + paper[x] + 1));
+KERNEL void ink_row(const uint8_t *restrict grey, const uint8_t *restrict paper,
+                    uint8_t *restrict out);
+
+KERNEL void ink(const ns_image *source, uint8_t *scratch, uint8_t *out, int stride) {
+    int plane = NS_WIDTH * source->height + 2 * INK_RIM;
+    uint8_t *grey = scratch + INK_RIM, *paper = grey + plane;
+    find_paper(source, grey, paper, paper + plane);
+    for (int y = 0; y < source->height; y++)
+        ink_row(grey + y * NS_WIDTH, paper + y * NS_WIDTH, out + y * stride);
+}
+
+KERNEL void census(const uint8_t *restrict grey, const uint8_t *restrict darkest, uint8_t cut,
+                   uint8_t dark, uint8_t *restrict marks, uint8_t *restrict gone) {
+    uint8_t columns[2][NS_WIDTH];
+    uint32_t cells[2][NS_WIDTH / NS_CELL];
+    for (int x = 0; x < NS_WIDTH; x++) {
+        uint8_t marked = 0, missing = 0;
+        for (int y = 0; y < NS_CELL; y++) {
+            int i = y * NS_WIDTH + x;
+            marked = (uint8_t)(marked + (grey[i] < (uint8_t)((uint16_t)(darkest[i] * cut) >> 7)));
+            missing = (uint8_t)(missing + (grey[i] <= dark));
         }
+        columns[0][x] = marked;
+        columns[1][x] = missing;
     }
-}
-
-KERNEL int32_t dot(const uint8_t *levels, const int8_t *weights, int count) {
-    int32_t sum = 0;
-    for (int i = 0; i < count; i++)
-        sum += (int16_t)levels[i] * (int16_t)weights[i];
-    return sum;
-}
-
-KERNEL void moments(const uint8_t *tile, int32_t *sum, int32_t *squares) {
-    uint16_t total = 0;
-    int32_t power = 0;
-    for (int i = 0; i < NS_TILE_PIXELS; i++) {
-        total = (uint16_t)(total + tile[i]);
-        power += (int16_t)tile[i] * (int16_t)tile[i];
+    memcpy(cells, columns, sizeof cells);
+    for (int x = 0; x < NS_WIDTH / NS_CELL;
+         x++) { /* Multiplying adds four bytes into the top one. */
+        marks[x] = (uint8_t)(cells[0][x] * 0x01010101u >> 24);
+        gone[x] = (uint8_t)(cells[1][x] * 0x01010101u >> 24);
     }
-    *sum = total;
-    *squares = power;
 }
 
 KERNEL void swap_reversed(uint8_t *restrict front, uint8_t *restrict back, int count) {
@@ -165,28 +164,4 @@ KERNEL void swap_reversed(uint8_t *restrict front, uint8_t *restrict back, int c
 
 KERNEL void reverse(uint8_t *pixels, int count) {
     swap_reversed(pixels, pixels + count - count / 2, count / 2);
-}
-
-KERNEL void haar(const uint8_t *square, int side, ns_haar_sums *out) {
-    memset(out, 0, sizeof *out);
-    for (int y = 0; y + 1 < side; y += 2) {
-        const uint8_t *upper = square + y * side, *lower = upper + side;
-        int16_t bands[4][128] = {{0}};
-        for (int x = 0; x < side / 2; x++) {
-            int a = upper[2 * x], b = upper[2 * x + 1], c = lower[2 * x], d = lower[2 * x + 1];
-            bands[0][x] = (int16_t)(a + b + c + d);
-            bands[1][x] = (int16_t)(a + b - c - d);
-            bands[2][x] = (int16_t)(a - b + c - d);
-            bands[3][x] = (int16_t)(a - b - c + d);
-        }
-        for (int band = 0; band < 4; band++) {
-            int32_t sum = 0, squares = 0;
-            for (int x = 0; x < 128; x++) {
-                sum += bands[band][x];
-                squares += bands[band][x] * bands[band][x];
-            }
-            out->sum[band] += sum;
-            out->squares[band] += squares;
-        }
-    }
 }

@@ -1,15 +1,8 @@
 /* The reference kernels, and the choice between sets. */
 #define KERNEL static
-#include "kernels/loops.h"
+#include "kernels/neon.h"
+#include "kernels/plain.h"
 #include "wire/codec.h"
-
-static void shrink(const ns_image *source, uint8_t *out) {
-    int width = source->width / 4;
-    for (int y = 0; y < source->height / 2; y++) {
-        const uint8_t *upper = source->pixels + 2 * y * source->stride;
-        shrink_row(upper, upper + source->stride, out + y * width, width);
-    }
-}
 
 static void warp(const ns_image *source, const ns_affine *map, uint8_t fill, uint8_t *out,
                  int width, int height, int stride) {
@@ -31,15 +24,18 @@ static void correlate(const uint8_t *levels, int stride, const int8_t *weights, 
 }
 
 static const ns_kernels portable = {
-    "portable", ns_crc32c, shade_loop, shrink,  halve,   warp,
-    ink,        correlate, dot,        moments, reverse, haar,
+    "portable", ns_crc32c, shade_loop, shrink, halve,  warp,  slide,   ink,
+    correlate,  dot,       gather,     stack,  census, blend, reverse, haar,
 };
 
 const ns_kernels *ns_kernel_set(int index) {
 #ifdef __x86_64__
     extern const ns_kernels ns_avx2_kernels;
-    if (index == 1 && __builtin_cpu_supports("avx2"))
+    if (index == 1 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("pclmul"))
         return &ns_avx2_kernels;
+#elif defined(NS_HAS_NEON_SET)
+    if (index == 1)
+        return ns_neon_kernels();
 #endif
     return index == 0 ? &portable : NULL;
 }

@@ -1,37 +1,63 @@
 #include "mock/board.h"
 #include <string.h>
 
-static void expose(const uint8_t *restrict scene, const uint16_t *restrict gain,
-                   const uint8_t *restrict offset, const int8_t *restrict noise, uint16_t light,
-                   uint8_t *restrict out, uint32_t count) {
+/* These loops set the pace of a simulation, so they get wider vectors where there are some. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__)
+#define WIDE __attribute__((target_clones("avx2", "default")))
+#else
+#define WIDE
+#endif
+
+WIDE static void expose(const uint8_t *restrict scene, const uint16_t *restrict response,
+                        const uint8_t *restrict offset, const int8_t *restrict noise,
+                        int16_t pedestal, uint8_t *restrict out, uint32_t count) {
     for (uint32_t i = 0; i < count; i++) {
-        uint16_t reflected = (uint16_t)((uint32_t)(uint16_t)(scene[i] << 8) * light >> 16);
-        uint16_t eighths = (uint16_t)((uint32_t)reflected * (uint16_t)(gain[i] << 6) >> 16);
-        int16_t level = (int16_t)(((eighths + 4) >> 3) + offset[i] + noise[i]);
-        out[i] = (uint8_t)(level < 0 ? 0 : level > 255 ? 255 : level);
+        uint16_t eighths = (uint16_t)((uint32_t)(uint16_t)(scene[i] * 257) * response[i] >> 16);
+        int16_t level = (int16_t)((uint16_t)(eighths + 4) >> 3);
+        level = (int16_t)(level + offset[i] + pedestal + noise[i]);
+        level = level < 0 ? 0 : level;
+        out[i] = (uint8_t)(level > 255 ? 255 : level);
     }
 }
 
-static void read_row(void *context, int sensor, uint32_t position, int white, uint8_t *pixels) {
+/* Each pixel's gain under the present light, in units of 2040. */
+static const uint16_t *response_of(ns_mock *mock, int sensor) {
+    const ns_light *setting = &mock->lights[sensor];
+    float light =
+        mock->led * setting->exposure / NS_MOCK_EXPOSURE * setting->gain / 256 * 2040 / 256;
+    for (uint32_t i = 0; light != mock->lit[sensor] && i < mock->row_pixels; i++) {
+        float response = light * mock->gain[(uint32_t)sensor * mock->row_pixels + i] + 0.5f;
+        mock->response[sensor][i] = (uint16_t)(response < 60000 ? response : 60000);
+    }
+    mock->lit[sensor] = light;
+    return mock->response[sensor];
+}
+
+static void read_row(void *context, int sensor, uint32_t position, int target, uint8_t *pixels) {
     ns_mock *mock = context;
     uint32_t width = mock->row_pixels, seen = width - mock->strip_pixels, seed = mock->idle_rows++;
     uint8_t scene[NS_ROW_PIXELS_MAX];
-    memset(scene, white ? NS_MOCK_WHITE : NS_MOCK_BACKING, seen);
+    memset(scene, target ? NS_MOCK_WHITE : NS_MOCK_BACKING, seen);
+    for (uint32_t i = 0; target == NS_RAMP_TARGET && i < seen; i++)
+        scene[i] = (uint8_t)(40 + 180 * i / seen);
     memset(scene + seen, NS_MOCK_WHITE, mock->strip_pixels);
-    for (const ns_mock_sheet *sheet = mock->sheets; sheet < mock->sheets + NS_MOCK_SHEETS; sheet++) {
+    for (const ns_mock_sheet *sheet = mock->sheets; sheet < mock->sheets + NS_MOCK_SHEETS;
+         sheet++) {
         uint32_t row = position - sheet->start;
-        if (row < sheet->rows && !white) {
+        if (row < sheet->rows && !target) {
             memcpy(scene, sheet->faces[sensor] + row * width, seen);
             seed = sheet->noise_seed + row; /* So a note looks the same whenever it is fed. */
         }
     }
-    const ns_light *setting = &mock->lights[sensor];
-    float light = mock->led * setting->exposure / NS_MOCK_EXPOSURE * setting->gain / 256 * 8192;
     const int8_t *noise = mock->noise + (seed * 2654435761u >> 8) % NS_MOCK_NOISE;
-    uint32_t first = (uint32_t)sensor * width;
-    expose(scene, mock->gain + first, mock->offset + first, noise, (uint16_t)(light < 65535 ? light : 65535), pixels, width);
-    for (uint32_t i = 0; setting->offset && i < width; i++)
-        pixels[i] = (uint8_t)(pixels[i] + setting->offset < 255 ? pixels[i] + setting->offset : 255);
+    int16_t pedestal = (int16_t)(mock->lights[sensor].offset & 255);
+    expose(scene, response_of(mock, sensor), mock->offset + (uint32_t)sensor * width, noise,
+           pedestal, pixels, width);
+    if (mock->wiring) {
+        memcpy(scene, pixels, width);
+        for (uint32_t i = 0; i < width; i++)
+            pixels[i] = scene[mock->wiring[i]];
+    }
 }
 
 static void set_light(void *context, const ns_light *light) {
@@ -49,6 +75,10 @@ static void set_belt(void *context, uint32_t pulses_per_s) {
     ((ns_mock *)context)->belt_pulses_per_s = pulses_per_s;
 }
 
+static void set_lamps(void *context, uint32_t lamps) {
+    ((ns_mock *)context)->lamps = lamps;
+}
+
 static void pick(void *context, uint32_t position) {
     ns_mock *mock = context;
     mock->picks++;
@@ -61,5 +91,30 @@ void ns_mock_attach(ns_mock *mock, ns_board *board) {
     board->set_light = set_light;
     board->set_gate = set_gate;
     board->set_belt = set_belt;
+    board->set_lamps = set_lamps;
     board->pick = pick;
+}
+
+WIDE void ns_mock_handle(const ns_image *sheet, const int16_t *restrict mottle,
+                         const int16_t *restrict creases, int field_stride, int base, int16_t soil,
+                         int16_t wear, uint8_t *restrict out) {
+    uint16_t factors[NS_ROW_PIXELS_MAX];
+    int width = sheet->width < NS_ROW_PIXELS_MAX ? sheet->width : NS_ROW_PIXELS_MAX;
+    for (int y = 0; y < sheet->height; y++, out += sheet->width) {
+        const uint8_t *restrict levels = sheet->pixels + y * sheet->stride;
+        if (y % 2 == 0) {
+            for (int x = 0; x < width; x++) {
+                int16_t factor = (int16_t)((int16_t)base + (int16_t)(mottle[x] * soil >> 16) +
+                                           (int16_t)(creases[x] * wear >> 16));
+                factors[x] = (uint16_t)(factor < 0 ? 0 : factor);
+            }
+            mottle += field_stride, creases += field_stride;
+        }
+        for (int x = 0; x < width; x++) {
+            uint16_t sixteenths =
+                (uint16_t)((uint32_t)(uint16_t)(levels[x] * 257) * factors[x] >> 16);
+            uint16_t level = (uint16_t)((uint16_t)(sixteenths + 8) >> 4);
+            out[x] = (uint8_t)(level > 255 ? 255 : level);
+        }
+    }
 }

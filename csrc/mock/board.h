@@ -1,9 +1,10 @@
 /* The mock's side of the board interface: a flawed sensor, and outputs for Python to read. */
 #pragma once
+#include "kernels/kernels.h"
 #include "module/module.h"
 
 enum {
-    NS_MOCK_WHITE = 245,    /* reflectance of the white reference and the strip */
+    NS_MOCK_WHITE = 245, /* reflectance of the white reference and the strip */
     NS_MOCK_BACKING = 12,
     NS_MOCK_EXPOSURE = 1000, /* at which a pixel of unit gain reads its reflectance */
     NS_MOCK_NOISE = 65536,
@@ -18,18 +19,27 @@ typedef struct {
 
 typedef struct {
     uint32_t row_pixels, strip_pixels;
-    const uint16_t *gain;  /* per sensor and pixel, in units of 256 */
-    const uint8_t *offset; /* per sensor and pixel */
-    const int8_t *noise;   /* NS_MOCK_NOISE + row_pixels samples */
-    float led;             /* brightness, as it drifts */
+    const uint16_t *gain;   /* per sensor and pixel, in units of 256 */
+    const uint8_t *offset;  /* per sensor and pixel */
+    const int8_t *noise;    /* NS_MOCK_NOISE + row_pixels samples */
+    const uint16_t *wiring; /* which place on the sensor each pixel of a row comes from, or NULL */
+    float led;              /* brightness, as it drifts */
     ns_light lights[NS_SENSORS_MAX];
     ns_mock_sheet sheets[NS_MOCK_SHEETS];
     uint32_t idle_rows;
+    float lit[NS_SENSORS_MAX]; /* the light that `response` was worked out for */
+    uint16_t response[NS_SENSORS_MAX][NS_ROW_PIXELS_MAX];
 
-    uint32_t belt_pulses_per_s, picks, picked_at;
+    uint32_t belt_pulses_per_s, lamps, picks, picked_at;
     uint8_t gate_open[NS_GATES_MAX];
     uint32_t gate_moved_at[NS_GATES_MAX];
 } ns_mock;
+
+/* A handled note: levels x (base + mottle x soil + creases x wear), in units of 4080.
+ * The products of the fields and their strengths are scaled down by 65536, and each
+ * of their rows serves two of the note's. */
+void ns_mock_handle(const ns_image *sheet, const int16_t *mottle, const int16_t *creases,
+                    int field_stride, int base, int16_t soil, int16_t wear, uint8_t *out);
 
 /* Points the board's functions at the mock. */
 void ns_mock_attach(ns_mock *mock, ns_board *board);

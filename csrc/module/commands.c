@@ -17,8 +17,8 @@ _Static_assert(sizeof(command) <= NS_COMMAND_MAX, "every command must fit the in
 
 static const uint8_t sizes[] = {
     [NS_HELLO] = sizeof(ns_hello), [NS_DRIVE] = sizeof(ns_drive), [NS_ROUTE] = sizeof(ns_route),
-    [NS_ACK] = sizeof(ns_ack), [NS_LIGHT] = sizeof(ns_light), [NS_SAMPLE] = sizeof(ns_sample),
-    [NS_FIRE] = sizeof(ns_fire), [NS_CLEAR] = sizeof(ns_clear),
+    [NS_ACK] = sizeof(ns_ack),     [NS_LIGHT] = sizeof(ns_light), [NS_SAMPLE] = sizeof(ns_sample),
+    [NS_FIRE] = sizeof(ns_fire),   [NS_CLEAR] = sizeof(ns_clear),
 };
 
 /* A new host starts with the feeder off and every unacknowledged event still to come. */
@@ -27,7 +27,7 @@ static void greet(ns_module *module, uint32_t nonce) {
     greeting.protocol = NS_PROTOCOL;
     greeting.nonce = nonce;
     greeting.acked_event = module->sent_event = module->acked_event;
-    module->drive.pulses_per_s = 0;
+    module->drive.pulses_per_s = module->drive.serial = 0;
     module->sample = (ns_sample){0};
     module->reported = (ns_status){0};
     ns_outbox_send(module, NS_GREETING, &greeting, sizeof greeting);
@@ -45,6 +45,9 @@ static int obey(ns_module *module, uint8_t type, const command *given) {
         if (given->drive.pulses_per_s > machine->top_pulses_per_s)
             return NS_OUT_OF_RANGE;
         module->drive = given->drive;
+        if (!belt_busy(module))
+            module->run = given->drive.run;
+        board->set_lamps(board->context, given->drive.lamps);
         return 0;
     case NS_ROUTE:
         if (given->route.pocket > machine->gates)
@@ -80,7 +83,8 @@ static int obey(ns_module *module, uint8_t type, const command *given) {
     default:
         if (given->fire.gate >= machine->gates)
             return NS_OUT_OF_RANGE;
-        board->set_gate(board->context, (int)given->fire.gate, given->fire.open != 0, module->position);
+        board->set_gate(board->context, (int)given->fire.gate, given->fire.open != 0,
+                        module->position);
         return 0;
     }
 }
@@ -100,7 +104,8 @@ static int check_and_obey(ns_module *module, const ns_packet *packet) {
 static void drain_inbox(ns_module *module) {
     ns_packet packet;
     do {
-        size_t used = ns_parse(module->board.crc32c, module->inbox, module->inbox_bytes, NS_COMMAND_MAX, &packet);
+        size_t used = ns_parse(module->board.crc32c, module->inbox, module->inbox_bytes,
+                               NS_COMMAND_MAX, &packet);
         int why = packet.payload ? check_and_obey(module, &packet) : 0;
         if (why) {
             ns_refused refused = {module->board.greeting.boot, packet.type, (uint32_t)why};

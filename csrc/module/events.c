@@ -11,6 +11,7 @@ void ns_events_log(ns_module *module, ns_event event) {
     if (module->last_event == module->acked_event)
         module->resent_us = module->now_us;
     event.boot = module->board.greeting.boot;
+    event.position = module->position;
     event.number = ++module->last_event;
     module->events[event.number % NS_EVENTS_MAX] = event;
 }

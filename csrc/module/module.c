@@ -25,12 +25,23 @@ void ns_module_levels(ns_module *module, int hopper_empty, uint32_t full_pockets
     module->full_pockets = full_pockets;
 }
 
+void ns_module_emptied(ns_module *module, int pocket) {
+    if (ns_events_room(module) > items_tracked(module) + SPARE_EVENTS / 2)
+        ns_events_log(
+            module, (ns_event){.run = module->run, .kind = NS_EMPTIED, .pocket = (uint8_t)pocket});
+}
+
+void ns_module_cleared(ns_module *module) {
+    module->jammed = 0;
+}
+
 static int may_feed(const ns_module *module) {
     /* Each item on the belt still needs one event, and a new one needs two. */
     int log_has_room = ns_events_room(module) >= items_tracked(module) + 2 + SPARE_EVENTS;
     return module->drive.pulses_per_s && module->drive.pulses_per_s == module->belt_pulses_per_s &&
-           module->drive.feed_until && !reached(module->last_item, module->drive.feed_until) &&
-           !module->jammed && !module->hopper_empty && !module->full_pockets && log_has_room &&
+           module->run == module->drive.run && module->drive.feed_until &&
+           !reached(module->last_item, module->drive.feed_until) && !module->jammed &&
+           !module->hopper_empty && !module->full_pockets && log_has_room &&
            items_tracked(module) < NS_ITEMS_MAX / 2 + SPARE_EVENTS;
 }
 
@@ -41,7 +52,7 @@ static void feed(ns_module *module) {
         module->picking = 0; /* The pick brought nothing. */
     if (travelled >= board->greeting.pitch)
         module->spacing = 0;
-    if (module->picking || module->spacing || !may_feed(module))
+    if (module->picking || module->spacing || module->entry_covered || !may_feed(module))
         return;
     if (!belt_busy(module)) /* Bring-up may have left a gate open. */
         for (int gate = 0; gate < board->greeting.gates; gate++)
@@ -59,13 +70,18 @@ static void drive_belt(ns_module *module) {
         module->board.set_belt(module->board.context, module->belt_pulses_per_s = wanted);
 }
 
-/* A status never overtakes an event, so the host can tell when it has them all. */
 static void report(ns_module *module) {
-    uint32_t state = (may_feed(module) ? NS_FEEDING : 0u) | (belt_busy(module) ? NS_BELT_BUSY : 0u) |
-                     (module->hopper_empty ? NS_HOPPER_EMPTY : 0u) | (module->jammed ? NS_JAMMED : 0u);
-    ns_status status = {module->board.greeting.boot, module->position, module->last_item, module->last_event, module->full_pockets, state, 0};
-    int news = !module->reported.boot || state != module->reported.state || status.full_pockets != module->reported.full_pockets;
-    if ((news || module->now_us - module->reported_us >= NS_STATUS_US) && ns_outbox_send(module, NS_STATUS, &status, sizeof status)) {
+    uint32_t state =
+        (may_feed(module) ? NS_FEEDING : 0u) | (belt_busy(module) ? NS_BELT_BUSY : 0u) |
+        (module->hopper_empty ? NS_HOPPER_EMPTY : 0u) | (module->jammed ? NS_JAMMED : 0u);
+    ns_status status = {
+        module->board.greeting.boot, module->position,     module->last_item, module->last_event,
+        module->full_pockets,        module->drive.serial, (uint16_t)state,   module->jam_sensor};
+    int news = !module->reported.boot || status.serial != module->reported.serial ||
+               state != module->reported.state ||
+               status.full_pockets != module->reported.full_pockets;
+    if ((news || module->now_us - module->reported_us >= NS_STATUS_US) &&
+        ns_outbox_send(module, NS_STATUS, &status, sizeof status)) {
         module->reported = status;
         module->reported_us = module->now_us;
     }

@@ -13,19 +13,19 @@ enum {
     NS_SCAN_MARGIN = 8,  /* rows scanned before and after an item */
     NS_WATCHDOG_US = 500000,
     NS_STATUS_US = 50000,
-    NS_RESEND_US = 250000,
-    /* Path sensors: the one before gate g is g, and the one in pocket p is NS_POCKET_SENSOR + p. */
-    NS_POCKET_SENSOR = 32
+    NS_RESEND_US = 250000
 };
 
 /* What a board supplies. None of its functions may call back into the core. */
 typedef struct {
     void *context;
     /* Writes the sensor's row at `position` to `pixels`, which lies in the output buffer. */
-    void (*read_row)(void *context, int sensor, uint32_t position, int white, uint8_t *pixels);
+    void (*read_row)(void *context, int sensor, uint32_t position, int target, uint8_t *pixels);
     void (*set_light)(void *context, const ns_light *light);
     void (*set_gate)(void *context, int gate, int open, uint32_t position);
     void (*set_belt)(void *context, uint32_t pulses_per_s);
+    /* A bit for each pocket that the operator should empty. */
+    void (*set_lamps)(void *context, uint32_t lamps);
     /* Pulls one note from the hopper. */
     void (*pick)(void *context, uint32_t position);
     ns_crc_function crc32c; /* ns_crc32c, or a CRC unit */
@@ -44,6 +44,7 @@ typedef struct {
     uint32_t entered_at, extent; /* The extent is 0 until the item has left the entry sensor. */
     uint32_t head_at_cis;        /* as the last sensor implies, so slip is allowed for */
     uint32_t due_at;             /* at `next_sensor` */
+    int16_t gate_error, pocket_error; /* how late it was at those sensors */
     uint8_t next_sensor, pocket, miss, detectors, travelling;
 } ns_item;
 
@@ -65,9 +66,11 @@ typedef struct {
     uint32_t inbox_bytes;
 
     ns_drive drive;
+    uint32_t run; /* that of the items on the belt */
     uint32_t heard_us, belt_pulses_per_s;
+    uint32_t stacked_at; /* when the last arrival's tail is in its pocket, if `stacking` */
     uint32_t picked_at, full_pockets;
-    uint8_t host_alive, hopper_empty, jammed, picking, spacing;
+    uint8_t host_alive, hopper_empty, jammed, jam_sensor, picking, stacking, spacing, entry_covered;
 
     ns_item items[NS_ITEMS_MAX];
     uint32_t oldest_item, last_item;
@@ -95,6 +98,10 @@ void ns_module_entry(ns_module *module, int covered, uint8_t detectors);
 /* An item's leading edge reached a path sensor. */
 void ns_module_sensed(ns_module *module, int sensor);
 void ns_module_levels(ns_module *module, int hopper_empty, uint32_t full_pockets);
+/* The operator took the notes out of a pocket. */
+void ns_module_emptied(ns_module *module, int pocket);
+/* The operator cleared a jam and said so at the machine. */
+void ns_module_cleared(ns_module *module);
 void ns_module_receive(ns_module *module, const uint8_t *data, size_t size);
 /* The next bytes for the host. They stay in place until ns_module_sent has covered them. */
 size_t ns_module_pending(const ns_module *module, const uint8_t **data);

@@ -19,7 +19,8 @@ uint8_t *ns_outbox_claim(ns_module *module, size_t size, size_t spare) {
 void ns_outbox_commit(ns_module *module, uint8_t type, size_t size) {
     ns_outbox *box = &module->outbox;
     uint8_t *packet = module->board.buffer + box->head;
-    box->head += (uint32_t)ns_seal(module->board.crc32c, packet, type, box->sequence++, (uint16_t)size);
+    box->head +=
+        (uint32_t)ns_seal(module->board.crc32c, packet, type, box->sequence++, (uint16_t)size);
 }
 
 int ns_outbox_send(ns_module *module, uint8_t type, const void *payload, size_t size) {

@@ -16,7 +16,7 @@ static inline uint32_t items_tracked(const ns_module *module) {
 }
 
 static inline int belt_busy(const ns_module *module) {
-    return module->picking || items_tracked(module);
+    return module->picking || module->stacking || items_tracked(module);
 }
 
 /* outbox.c */

@@ -8,7 +8,7 @@ static size_t row_bytes(const ns_module *module) {
 }
 
 /* Sends a row from every sensor, or none if they wouldn't all fit. */
-static int send_rows(ns_module *module, uint32_t item, uint16_t index, int white) {
+static int send_rows(ns_module *module, uint32_t item, uint16_t index, int target) {
     const ns_board *board = &module->board;
     size_t size = row_bytes(module);
     for (uint16_t sensor = 0; sensor < board->greeting.sensors; sensor++) {
@@ -18,7 +18,7 @@ static int send_rows(ns_module *module, uint32_t item, uint16_t index, int white
             return 0;
         ns_row row = {item, module->position, index, sensor};
         __builtin_memcpy(payload, &row, sizeof row);
-        board->read_row(board->context, sensor, module->position, white, payload + sizeof row);
+        board->read_row(board->context, sensor, module->position, target, payload + sizeof row);
         ns_outbox_commit(module, NS_ROW, size);
     }
     return 1;
@@ -38,7 +38,8 @@ void ns_scanner_pulse(ns_module *module) {
     if (!reached(module->position, head - NS_SCAN_MARGIN))
         return;
     /* After one lost row the frame is useless, and the rest would only delay the next. */
-    if (module->scan_flags || !module->host_alive || !send_rows(module, module->scan_item, module->scan_rows, 0))
+    if (module->scan_flags || !module->host_alive ||
+        !send_rows(module, module->scan_item, module->scan_rows, 0))
         module->scan_flags = NS_OVERRUN;
     module->scan_rows++;
     if (item->extent && reached(module->position + 1, head + item->extent + NS_SCAN_MARGIN)) {
@@ -50,7 +51,8 @@ void ns_scanner_pulse(ns_module *module) {
 }
 
 void ns_scanner_sample(ns_module *module) {
-    while (module->sampled_rows < module->sample.rows && send_rows(module, 0, module->sampled_rows, module->sample.white)) {
+    while (module->sampled_rows < module->sample.rows &&
+           send_rows(module, 0, module->sampled_rows, module->sample.target)) {
         if (++module->sampled_rows == module->sample.rows) {
             ns_scan_end end = {0, module->sampled_rows, 0, 0};
             ns_outbox_send(module, NS_SCAN_END, &end, sizeof end);

@@ -9,6 +9,23 @@ from notesort.core.model import Method, Model
 from notesort.core.verdict import REASONS, Verdict
 
 __all__ = [
-    "DIRECTIONS", "GRADES", "REASONS", "Defect", "Design", "Direction", "Geometry", "Grade", "InputError", "Inspector",
-    "Limits", "Measurements", "Method", "Model", "Money", "NotesortError", "Verdict", "grade", "money",
+    "DIRECTIONS",
+    "GRADES",
+    "REASONS",
+    "Defect",
+    "Design",
+    "Direction",
+    "Geometry",
+    "Grade",
+    "InputError",
+    "Inspector",
+    "Limits",
+    "Measurements",
+    "Method",
+    "Model",
+    "Money",
+    "NotesortError",
+    "Verdict",
+    "grade",
+    "money",
 ]

@@ -1,4 +1,5 @@
-"""Errors whose text is written for the user: each names the cause and, if there is one, the remedy."""
+"""Errors whose text is written for the user: each names the cause and, if there is one, the
+remedy."""
 
 
 class NotesortError(Exception):

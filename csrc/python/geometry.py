@@ -28,7 +28,15 @@ class Geometry:
                 f"{lib.NS_FRAME_SIDE_MAX} pixels of 0.02 to 1 mm."
             )
 
+    def resembles(self, other: "Geometry") -> bool:
+        """Whether a model trained for one suits the other."""
+        scales = self.pixel_mm / other.pixel_mm, self.row_mm / other.row_mm
+        return self.row_pixels == other.row_pixels and all(
+            abs(scale - 1) < 0.05 for scale in scales
+        )
+
     def __str__(self) -> str:
         return (
-            f"{self.row_pixels} x {self.frame_rows} pixels of {self.pixel_mm:g} x {self.row_mm:g} mm"
+            f"{self.row_pixels} x {self.frame_rows} pixels of {self.pixel_mm:g} x {self.row_mm:g} "
+            "mm"
         )

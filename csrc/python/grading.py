@@ -11,7 +11,9 @@ from notesort.core.errors import InputError
 
 Grade: TypeAlias = Literal["atm", "fit", "ungraded", "unfit", "reject"]
 GRADES: tuple[Grade, ...] = ("atm", "fit", "ungraded", "unfit", "reject")
-DefectKind: TypeAlias = Literal["hole", "tear", "end-tear", "diagonal-tear", "corner", "stain", "scribble"]
+DefectKind: TypeAlias = Literal[
+    "hole", "tear", "end-tear", "diagonal-tear", "corner", "stain", "scribble"
+]
 CUTTING_TOLERANCE_MM = 2.0
 """New notes vary this much in size, so less is no damage."""
 
@@ -61,12 +63,21 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         own = {name: getattr(self, name) for name in self.__struct_fields__ if name != "only"}
-        for scope, changes in [("", own), *self.only.items()]:
+        for changes in [own, *self.only.values()]:
             for name, limit in changes.items():
                 if name not in own:
-                    raise InputError(f"{scope} has no limit {name!r}. The limits are {', '.join(own)}.")
+                    raise InputError(f"There is no limit {name!r}, only {', '.join(own)}")
                 if not (limit >= 0 or (name == "wear" and limit < 0)):
-                    raise InputError(f"The limit {name} must be 0 or more, not {limit}.")
+                    raise InputError(f"The limit {name} must be 0 or more, not {limit}")
+
+    def changed(self, changes: dict[str, float], only: str = "") -> "Limits":
+        """With these limits changed, for all notes or only for a currency or a value."""
+        Limits(only={"": changes})  # It checks the names and the numbers.
+        if only:
+            return msgspec.structs.replace(
+                self, only=self.only | {only: self.only.get(only, {}) | changes}
+            )
+        return msgspec.structs.replace(self, **changes)
 
     def of(self, design: Design) -> "Limits":
         only = {" ".join(scope.upper().split()): changes for scope, changes in self.only.items()}
@@ -104,7 +115,10 @@ def grade(faces: Sequence[Measurements], limits: Limits) -> tuple[Grade, tuple[s
             reasons.append("soil")
         if face.wear is not None and face.wear > limits.wear:
             reasons.append("wear")
-        if face.short_length_mm > limits.short_length_mm or face.short_width_mm > limits.short_width_mm:
+        if (
+            face.short_length_mm > limits.short_length_mm
+            or face.short_width_mm > limits.short_width_mm
+        ):
             reasons.append("short")
         for defect in face.defects:
             reasons.append(_fault(defect, limits))

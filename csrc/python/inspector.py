@@ -3,6 +3,7 @@
 import math
 from typing import get_args
 
+from notesort.core.geometry import Geometry
 from notesort.core.grading import Defect, DefectKind, Limits, Measurements, grade
 from notesort.core.model import Model
 from notesort.core.native import Pixels, lib
@@ -26,10 +27,17 @@ _DEFECT_KINDS = get_args(DefectKind)  # in the order of ns_defect_kind
 class Inspector:
     """Recognises and grades notes. Give each thread its own; they can share a model."""
 
-    def __init__(self, model: Model, limits: Limits | None = None, kernels: str | None = None) -> None:
+    def __init__(
+        self,
+        model: Model,
+        limits: Limits | None = None,
+        kernels: str | None = None,
+        geometry: Geometry | None = None,
+    ) -> None:
+        """`geometry` is the machine's, if calibration found it a little off the model's."""
         self.model = model
         self.limits = limits or Limits()
-        self.stages = Stages(model.geometry, kernels)
+        self.stages = Stages(geometry or model.geometry, kernels)
         self._limits = [self.limits.of(design) for design in model.face_designs]
         self._sizes_mm = model.arrays["faces"][["length_mm", "width_mm"]].tolist()
 
@@ -38,7 +46,9 @@ class Inspector:
         first = self._inspect_face(frame)
         if other_face is None or first.design is None:
             return first
+        centre_mm = self.centre_mm
         second = self._inspect_face(other_face)
+        self.stages.outline.x_mm, self.stages.outline.y_mm = centre_mm
         if second.design is None:
             return second
         size = first.length_mm, first.width_mm, first.skew_deg
@@ -46,19 +56,31 @@ class Inspector:
         if same_side or first.design.worth != second.design.worth:
             return Verdict("reject", ("faces-disagree",), None, None, *size)
         faces = first.faces + second.faces
-        return Verdict(*grade(faces, self.limits.of(first.design)), first.design, first.direction, *size, faces)
+        return Verdict(
+            *grade(faces, self.limits.of(first.design)), first.design, first.direction, *size, faces
+        )
+
+    @property
+    def centre_mm(self) -> tuple[float, float]:
+        """Where the last note lay in its first frame."""
+        return self.stages.outline.x_mm, self.stages.outline.y_mm
 
     def _inspect_face(self, frame: Pixels) -> Verdict:
         stages, found, outline = self.stages, self.stages.findings, self.stages.outline
         lib.ns_inspect(self.model.native, stages.work, stages.hold(frame), len(frame), found)
         if found.outcome == lib.NS_EMPTY:
             return Verdict("reject", ("empty",))
-        size = outline.length_mm, outline.width_mm, math.degrees(math.atan2(outline.sine, outline.cosine))
+        size = (
+            outline.length_mm,
+            outline.width_mm,
+            math.degrees(math.atan2(outline.sine, outline.cosine)),
+        )
         if found.outcome != lib.NS_OK:
             return Verdict("reject", (REJECTIONS[found.outcome],), None, None, *size)
         class_index = stages.match.class_index
         faces = (self.measurements(class_index),)
-        return Verdict(*grade(faces, self._limits[class_index // 2]), *self.model.classes[class_index], *size, faces)
+        design, direction = self.model.classes[class_index]
+        return Verdict(*grade(faces, self._limits[class_index // 2]), design, direction, *size, faces)
 
     def measurements(self, class_index: int) -> Measurements:
         """What the core last measured, for a note of this class."""
@@ -73,7 +95,15 @@ class Inspector:
             length_mm - outline.length_mm,
             width_mm - outline.width_mm,
             tuple(
-                Defect(_DEFECT_KINDS[d.kind], d.x_mm, d.y_mm, d.length_mm, d.width_mm, d.area_mm2, d.on_print)
+                Defect(
+                    _DEFECT_KINDS[d.kind],
+                    d.x_mm,
+                    d.y_mm,
+                    d.length_mm,
+                    d.width_mm,
+                    d.area_mm2,
+                    d.on_print,
+                )
                 for d in found.defects[0 : found.defect_count]
             ),
         )

@@ -26,6 +26,12 @@ ARRAYS = {
 """Each array's name and C type, as in inspect/model.h."""
 
 
+def _finite(array: Records) -> bool:
+    if array.dtype.names:
+        return all(_finite(array[name]) for name in array.dtype.names)
+    return array.dtype.kind != "f" or bool(np.isfinite(array).all())
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     geometry: Geometry
@@ -45,6 +51,8 @@ class Model:
                 raise InputError(f"its array {name!r} is missing or has the wrong layout")
             if len(array) != lengths.get(name, len(array)):
                 raise InputError(f"its array {name!r} has the wrong length")
+            if not _finite(array):
+                raise InputError(f"its array {name!r} holds a number that is not finite")
         if len(self.designs) > DESIGNS_MAX:
             raise InputError(f"it has more than {DESIGNS_MAX} designs")
         if not 0 < self.levels <= lib.NS_LEVELS_MAX or not lib.ns_model_valid(self.native):

@@ -9,7 +9,19 @@ from numpy.typing import NDArray
 from notesort.core._native import ffi, lib
 from notesort.core.errors import InputError
 
-__all__ = ["CData", "Floats", "Pixels", "Records", "dtype_of", "ffi", "kernel_sets", "kernels", "lib", "pointer", "view"]
+__all__ = [
+    "CData",
+    "Floats",
+    "Pixels",
+    "Records",
+    "dtype_of",
+    "ffi",
+    "kernel_sets",
+    "kernels",
+    "lib",
+    "pointer",
+    "view",
+]
 
 CData: TypeAlias = Any
 Pixels: TypeAlias = NDArray[np.uint8]

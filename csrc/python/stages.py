@@ -26,7 +26,7 @@ class Stages:
                 **vars(geometry),
                 "kernels": kernels(kernel_set),
                 "shrunk": self._shrunk,
-"detail": pointer(self._detail),
+                "detail": pointer(self._detail),
                 "wavelet": pointer(self._wavelet, "float"),
             },
         )
@@ -34,7 +34,8 @@ class Stages:
         self.grey: Pixels = view(self.work.grey)[_INSIDE]
         self.ink: Pixels = view(self.work.ink)[_INSIDE]
         self.aligned_ink: Pixels = view(self.work.aligned_ink)[
- lib.NS_BEND_PAD : -lib.NS_BEND_PAD, lib.NS_BEND_PAD : -lib.NS_BEND_PAD]
+            lib.NS_BEND_PAD : -lib.NS_BEND_PAD, lib.NS_BEND_PAD : -lib.NS_BEND_PAD
+        ]
         self.aligned_grey: Pixels = view(self.work.aligned_grey)
         self.outline = ffi.addressof(self.findings, "outline")
         self.match = ffi.addressof(self.findings, "match")
@@ -59,10 +60,14 @@ class Stages:
     def rectify(self) -> None:
         lib.ns_rectify(self.work, self.outline)
 
-    def load(self, grey: Pixels) -> None:
-        """Takes up an image that was rectified earlier."""
+    def load(self, grey: Pixels, ink: Floats | None = None) -> None:
+        """Takes up an image that was rectified earlier, or a mean of several with their mean ink."""
         self.grey[:] = grey
-        lib.ns_describe(self.work)
+        if ink is None:
+            lib.ns_describe(self.work)
+        else:
+            self.ink[:] = np.rint(ink)
+            lib.ns_summarise(self.work)
 
     def subsample(self, raw: bool) -> Floats:
         lib.ns_subsample(self.work, raw)

@@ -34,6 +34,9 @@ REASONS = {
     "ungraded": "Its design was trained without fitness labels.",
     "no-rule": "No rule of this mode takes it.",
     "no-room": "Its pocket's strap had no room for it.",
+    "withdrawn": "Its series has been withdrawn.",
+    "recovered": "It was counted from the module's record after the host restarted.",
+    "restart": "It was on the belt when the module restarted.",
     "jam": "It was on the belt when the machine jammed.",
 }
 """Every reason that a verdict or a journal can give, in plain words."""

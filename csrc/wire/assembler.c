@@ -6,7 +6,8 @@ static uint16_t led_drift(const ns_assembler *assembler, ns_channel *channel, co
     if (!assembler->strip_pixels)
         return NS_UNIT_GAIN;
     int64_t light = 0, wanted = channel->strip_light;
-    for (uint32_t i = assembler->row_pixels - assembler->strip_pixels; i < assembler->row_pixels; i++)
+    for (uint32_t i = assembler->row_pixels - assembler->strip_pixels; i < assembler->row_pixels;
+         i++)
         light += raw[i] - channel->dark[i];
     if (2 * light <= wanted || light >= 2 * wanted) {
         channel->unlit = 1;
@@ -15,13 +16,28 @@ static uint16_t led_drift(const ns_assembler *assembler, ns_channel *channel, co
     return (uint16_t)((wanted * NS_UNIT_GAIN + light / 2) / light);
 }
 
+static void rearrange(const ns_assembler *assembler, const ns_channel *channel, const uint8_t *raw,
+                      uint8_t *out) {
+    memcpy(out, raw, assembler->row_pixels);
+    for (const ns_span *span = channel->spans; span < channel->spans + channel->span_count;
+         span++) {
+        if ((uint32_t)(span->to > span->from ? span->to : span->from) + span->count >
+            assembler->row_pixels)
+            continue;
+        memcpy(out + span->to, raw + span->from, span->count);
+        if (span->reversed)
+            assembler->kernels->reverse(out + span->to, span->count);
+    }
+}
+
 static void take_row(ns_assembler *assembler, const ns_row *row, const ns_packet *packet) {
     uint32_t width = assembler->row_pixels, seen = width - assembler->strip_pixels;
     if (row->sensor >= assembler->sensors)
         return;
     ns_channel *channel = &assembler->channels[row->sensor];
     int sampled = row->item == 0; /* Free-running rows don't follow the encoder. */
-    int follows = row->index == channel->rows && (!row->index || sampled || row->position == channel->next_position);
+    int follows = row->index == channel->rows &&
+                  (!row->index || sampled || row->position == channel->next_position);
     if (!follows || row->index >= assembler->frame_rows || packet->size != sizeof *row + width) {
         channel->broken = 1;
         return;
@@ -33,7 +49,13 @@ static void take_row(ns_assembler *assembler, const ns_row *row, const ns_packet
         memcpy(out, raw, width);
         return;
     }
+    uint8_t ordered[NS_ROW_PIXELS_MAX];
+    if (channel->span_count) {
+        rearrange(assembler, channel, raw, ordered);
+        raw = ordered;
+    }
     uint16_t drift = led_drift(assembler, channel, raw);
+    channel->drift = drift;
     assembler->kernels->shade(raw, channel->dark, channel->gain, drift, out, (int)seen);
     memset(out + seen, 0, assembler->strip_pixels);
 }

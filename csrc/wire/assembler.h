@@ -4,14 +4,22 @@
 #include "wire/codec.h"
 #include "wire/messages.h"
 
+/* A run of pixels that the sensor delivers out of place. A dead pixel takes its neighbour's. */
 typedef struct {
-    uint8_t *frame;       /* frame_rows x row_pixels */
-    const uint8_t *dark;  /* NULL keeps the rows raw */
+    uint16_t to, from, count, reversed;
+} ns_span;
+
+typedef struct {
+    uint8_t *frame;      /* frame_rows x row_pixels */
+    const uint8_t *dark; /* NULL keeps the rows raw */
     const uint16_t *gain;
+    const ns_span *spans; /* applied before `dark` and `gain` */
+    uint32_t span_count;
+    uint32_t drift;       /* the last row's correction for the LED, in units of NS_UNIT_GAIN */
     uint32_t strip_light; /* the white strip's sum above dark, at calibration */
     uint32_t rows, next_position;
-    uint32_t broken;      /* A row was missing, repeated or malformed. */
-    uint32_t unlit;       /* The white strip was too dim or too bright to correct by. */
+    uint32_t broken; /* A row was missing, repeated or malformed. */
+    uint32_t unlit;  /* The white strip was too dim or too bright to correct by. */
 } ns_channel;
 
 typedef struct {

@@ -16,8 +16,10 @@ typedef struct {
 uint32_t ns_crc32c(const uint8_t *data, size_t size);
 
 /* Frames the `size` bytes at packet + NS_HEADER_BYTES, and returns the packet's length. */
-size_t ns_seal(ns_crc_function crc, uint8_t *packet, uint8_t type, uint16_t sequence, uint16_t size);
+size_t ns_seal(ns_crc_function crc, uint8_t *packet, uint8_t type, uint16_t sequence,
+               uint16_t size);
 
 /* Finds the first good packet with a payload of at most `limit` bytes. Returns how many bytes are
  * finished with: garbage, and the packet if there is one. Offer the rest again, with more. */
-size_t ns_parse(ns_crc_function crc, const uint8_t *data, size_t size, size_t limit, ns_packet *out);
+size_t ns_parse(ns_crc_function crc, const uint8_t *data, size_t size, size_t limit,
+                ns_packet *out);

@@ -7,7 +7,11 @@ enum {
     NS_GATES_MAX = 19,
     NS_SENSORS_MAX = 2,
     NS_ROW_PIXELS_MAX = 4096,
-    NS_NO_POCKET = 255
+    NS_EXPOSURE_MAX = 4000,
+    NS_NO_POCKET = 255,
+    /* Path sensors: the one before gate g is g, and the one in pocket p is NS_POCKET_SENSOR + p. */
+    NS_POCKET_SENSOR = 32,
+    NS_ENTRY_SENSOR = 31
 };
 
 enum ns_type {
@@ -27,11 +31,12 @@ enum ns_type {
     NS_REFUSED = 0x86
 };
 
-enum ns_feature { NS_SIMULATED = 1, NS_WHITE_REFERENCE = 2 };
+enum ns_feature { NS_SIMULATED = 1, NS_OWN_TARGETS = 2, NS_CORRECTED = 4 };
+enum ns_target { NS_NO_TARGET, NS_WHITE_TARGET, NS_RAMP_TARGET };
 enum ns_detector { NS_THICKNESS = 1, NS_UV = 2, NS_MAGNETIC = 4 };
 enum ns_state { NS_FEEDING = 1, NS_BELT_BUSY = 2, NS_HOPPER_EMPTY = 4, NS_JAMMED = 8 };
 enum ns_scan_flag { NS_OVERRUN = 1, NS_TOO_LONG = 2 };
-enum ns_event_kind { NS_ENTERED = 1, NS_ARRIVED = 2, NS_LOST = 3, NS_STRAY = 4 };
+enum ns_event_kind { NS_ENTERED = 1, NS_ARRIVED = 2, NS_LOST = 3, NS_STRAY = 4, NS_EMPTIED = 5 };
 enum ns_miss { NS_UNROUTED = 1, NS_LATE = 2, NS_NO_GAP = 3 };
 enum ns_refusal { NS_MALFORMED = 1, NS_OTHER_BOOT = 2, NS_OUT_OF_RANGE = 3, NS_BUSY = 4 };
 
@@ -41,7 +46,7 @@ typedef struct {
 
 typedef struct {
     uint64_t boot;
-    uint32_t run, pulses_per_s, feed_until, unused;
+    uint32_t run, pulses_per_s, feed_until, lamps, serial, unused;
 } ns_drive;
 
 typedef struct {
@@ -62,7 +67,7 @@ typedef struct {
 typedef struct {
     uint64_t boot;
     uint32_t request;
-    uint16_t rows, white;
+    uint16_t rows, target;
 } ns_sample;
 
 typedef struct {
@@ -90,7 +95,8 @@ typedef struct {
 
 typedef struct {
     uint64_t boot;
-    uint32_t position, last_item, last_event, full_pockets, state, unused;
+    uint32_t position, last_item, last_event, full_pockets, serial;
+    uint16_t state, jam_sensor;
 } ns_status;
 
 typedef struct {
@@ -108,6 +114,8 @@ typedef struct {
     uint64_t boot, tag;
     uint32_t number, run, item;
     uint8_t kind, pocket, miss, detectors;
+    int16_t gate_error, pocket_error;
+    uint32_t position;
 } ns_event;
 
 typedef struct {

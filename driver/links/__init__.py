@@ -1,0 +1,1 @@
+"""The links that come with notesort."""

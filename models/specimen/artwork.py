@@ -21,13 +21,18 @@ PAPER = 205
 _PER_MM = 8
 
 _SERIES_BY_VALUE = {1: "A", 2: "A", 5: "ABC", 10: "ABC", 20: "ABC", 50: "ABC", 100: "AC"}
-DESIGNS = tuple(Design("XTS", value, series) for value, names in _SERIES_BY_VALUE.items() for series in names)
+DESIGNS = tuple(
+    Design("XTS", value, series) for value, names in _SERIES_BY_VALUE.items() for series in names
+)
 
 
 def more_designs(count: int) -> list[Design]:
     """DESIGNS, then further families of them, each with a layout of its own."""
     families = [divmod(index, len(DESIGNS)) for index in range(count)]
-    return [Design("XTS", DESIGNS[i].value, f"{DESIGNS[i].series}{family or ''}") for family, i in families]
+    return [
+        Design("XTS", DESIGNS[i].value, f"{DESIGNS[i].series}{family or ''}")
+        for family, i in families
+    ]
 
 
 def _seeded(*names: object) -> np.random.Generator:
@@ -53,26 +58,40 @@ class _Plate:
     def text(self, x: float, y: float, words: str, size_mm: float, level: int) -> None:
         left, top = self.at([x, y])
         font = _font(round(size_mm * _PER_MM))
-        self.draw.text((left, top), words, level, font, anchor="mm", stroke_width=round(size_mm / 4))
+        self.draw.text(
+            (left, top), words, level, font, anchor="mm", stroke_width=round(size_mm / 4)
+        )
 
     def rosette(self, x: float, y: float, radius: float, rng: np.random.Generator) -> None:
         angles = np.linspace(0, 2 * np.pi, 240)
         for size in np.linspace(1, 0.25, 5):
-            reach = radius * size * (0.85 + 0.15 * np.cos(rng.integers(3, 11) * angles + rng.uniform(0, 6)))
+            reach = (
+                radius
+                * size
+                * (0.85 + 0.15 * np.cos(rng.integers(3, 11) * angles + rng.uniform(0, 6)))
+            )
             outline = np.column_stack([x + reach * np.cos(angles), y + reach * np.sin(angles)])
             self.draw.polygon(self.at(outline), int(rng.integers(90, 190)), 60, 2)
 
-    def waves(self, left: float, right: float, top: float, bottom: float, rng: np.random.Generator) -> None:
+    def waves(
+        self, left: float, right: float, top: float, bottom: float, rng: np.random.Generator
+    ) -> None:
         self.draw.rectangle(self.at([left, top, right, bottom]), int(rng.integers(125, 165)))
         along, period = np.linspace(left, right, 400), rng.uniform(9, 17)
         for phase in rng.uniform(0, 6, 3):
             swing = np.sin(2 * np.pi * along / period + phase) * np.cos(along / 23 + phase)
-            self.draw.line(self.at(np.column_stack([along, (top + bottom + swing * (bottom - top)) / 2])), 70, 4)
+            self.draw.line(
+                self.at(np.column_stack([along, (top + bottom + swing * (bottom - top)) / 2])),
+                70,
+                4,
+            )
 
     def skyline(self, left: float, right: float, rng: np.random.Generator) -> None:
         while left < right - 4:
             width, top = min(rng.uniform(4, 9), right - left), rng.uniform(21, 38)
-            self.draw.rectangle(self.at([left, top, left + width, 46]), int(rng.integers(80, 160)), 55, 3)
+            self.draw.rectangle(
+                self.at([left, top, left + width, 46]), int(rng.integers(80, 160)), 55, 3
+            )
             for y in np.arange(top + 2, 43, rng.uniform(3, 5)):
                 self.draw.rectangle(self.at([left + 1.2, y, left + width - 1.2, y + 1.2]), 190)
             left += width + rng.uniform(0, 1.5)
@@ -98,26 +117,35 @@ def _plate(design: Design, back: bool, geometry: Geometry) -> Pixels:
     plate.rosette(details.uniform(126, 142), details.uniform(19, 24), 6.5, details)
     plate.text(136, layout.uniform(42, 47), value, 15, 55)
     plate.text(layout.uniform(13, 18), 16.5, value, 8, 55)
-    cut = Sheet.from_picture(np.asarray(plate.image), LENGTH_MM + 2 * BLEED_MM, WIDTH_MM + 2 * BLEED_MM, geometry)
+    cut = Sheet.from_picture(
+        np.asarray(plate.image), LENGTH_MM + 2 * BLEED_MM, WIDTH_MM + 2 * BLEED_MM, geometry
+    )
     return cut.levels
 
 
 @cache
 def _digit(digit: int, geometry: Geometry) -> Floats:
     picture = Image.new("L", (3 * _PER_MM, 4 * _PER_MM), 255)
-    ImageDraw.Draw(picture).text((12, 16), str(digit), 90, _font(4 * _PER_MM), anchor="mm", stroke_width=1)
+    ImageDraw.Draw(picture).text(
+        (12, 16), str(digit), 90, _font(4 * _PER_MM), anchor="mm", stroke_width=1
+    )
     return Sheet.from_picture(np.asarray(picture), 3, 4, geometry).levels / np.float32(255)
 
 
 def printed(design: Design, back: bool, rng: np.random.Generator, geometry: Geometry) -> Sheet:
     """A new note's face, with its own print offset and, on the front, serial number."""
-    pitch = np.array([geometry.row_mm, geometry.pixel_mm])
-    top, left = np.rint((BLEED_MM + rng.triangular(-1.5, 0, 1.5, 2)) / pitch).astype(int)
-    height, width = np.rint([WIDTH_MM, LENGTH_MM] / pitch).astype(int)
+
+    def pixels(down_mm: float, across_mm: float) -> tuple[int, int]:
+        return round(down_mm / geometry.row_mm), round(across_mm / geometry.pixel_mm)
+
+    (top, left), (height, width) = (
+        pixels(*(BLEED_MM + rng.triangular(-1.5, 0, 1.5, 2)).tolist()),
+        pixels(WIDTH_MM, LENGTH_MM),
+    )
     levels = _plate(design, back, geometry)[top : top + height, left : left + width].copy()
     if not back:
-        serial = np.hstack([_digit(int(digit), geometry) for digit in rng.integers(10, size=9)])
-        top, left = np.rint((np.array([50, 8]) + rng.uniform(-0.5, 0.5, 2)) / pitch).astype(int)
+        serial = np.hstack([_digit(digit, geometry) for digit in rng.integers(10, size=9).tolist()])
+        top, left = pixels(rng.uniform(49.5, 50.5), rng.uniform(7.5, 8.5))
         place = np.s_[top : top + serial.shape[0], left : left + serial.shape[1]]
         levels[place] = levels[place] * serial
     return Sheet(levels, LENGTH_MM, WIDTH_MM)

@@ -57,7 +57,9 @@ def _coverage(sheet: Sheet, points: Floats, pen: bool) -> tuple[tuple[slice, sli
 
 def _somewhere(sheet: Sheet, rng: np.random.Generator, clearance_mm: float) -> Floats:
     size = np.array([sheet.length_mm, sheet.width_mm])
-    return rng.uniform(np.minimum(clearance_mm, size / 2), np.maximum(size - clearance_mm, size / 2))
+    return np.asarray(
+        rng.uniform(np.minimum(clearance_mm, size / 2), np.maximum(size - clearance_mm, size / 2))
+    )
 
 
 def _ellipse(centre: Floats, across_mm: float, down_mm: float) -> Floats:
@@ -67,11 +69,23 @@ def _ellipse(centre: Floats, across_mm: float, down_mm: float) -> Floats:
 
 def hole(sheet: Sheet, area_mm2: float, rng: np.random.Generator) -> Damage:
     diameter, stretch = 2 * math.sqrt(area_mm2 / math.pi), rng.uniform(0.8, 1.25)
-    return Damage(_ellipse(_somewhere(sheet, rng, diameter + 3), diameter * stretch, diameter / stretch))
+    return Damage(
+        _ellipse(_somewhere(sheet, rng, diameter + 3), diameter * stretch, diameter / stretch)
+    )
 
 
-def _tear(mouth: Floats, along: Floats, inwards: Floats, length_mm: float, width_mm: float) -> Damage:
-    return Damage(np.array([mouth - along * width_mm / 2, mouth + inwards * length_mm, mouth + along * width_mm / 2]))
+def _tear(
+    mouth: Floats, along: Floats, inwards: Floats, length_mm: float, width_mm: float
+) -> Damage:
+    return Damage(
+        np.array(
+            [
+                mouth - along * width_mm / 2,
+                mouth + inwards * length_mm,
+                mouth + along * width_mm / 2,
+            ]
+        )
+    )
 
 
 def tear(sheet: Sheet, length_mm: float, rng: np.random.Generator, width_mm: float = 5) -> Damage:
@@ -81,14 +95,18 @@ def tear(sheet: Sheet, length_mm: float, rng: np.random.Generator, width_mm: flo
     return _tear(mouth, np.array([1.0, 0]), np.array([0, 1.0 - 2 * side]), length_mm, width_mm)
 
 
-def end_tear(sheet: Sheet, length_mm: float, rng: np.random.Generator, width_mm: float = 5) -> Damage:
+def end_tear(
+    sheet: Sheet, length_mm: float, rng: np.random.Generator, width_mm: float = 5
+) -> Damage:
     """An open wedge from a short edge."""
     side = rng.integers(2)
     mouth = np.array([side * sheet.length_mm, rng.uniform(15, sheet.width_mm - 15)])
     return _tear(mouth, np.array([0, 1.0]), np.array([1.0 - 2 * side, 0]), length_mm, width_mm)
 
 
-def diagonal_tear(sheet: Sheet, length_mm: float, rng: np.random.Generator, width_mm: float = 5) -> Damage:
+def diagonal_tear(
+    sheet: Sheet, length_mm: float, rng: np.random.Generator, width_mm: float = 5
+) -> Damage:
     """An open wedge at 45 degrees from a long edge."""
     side = rng.integers(2)
     mouth = np.array([rng.uniform(30, sheet.length_mm - 30), side * sheet.width_mm])
@@ -125,7 +143,9 @@ def _whole(sheet: Sheet, moved_mm: list[float]) -> Damage:
     return Damage(square * [sheet.length_mm, sheet.width_mm] + moved_mm)
 
 
-def stain(sheet: Sheet, size_mm: float, rng: np.random.Generator, centre: Floats | None = None) -> Damage:
+def stain(
+    sheet: Sheet, size_mm: float, rng: np.random.Generator, centre: Floats | None = None
+) -> Damage:
     """A round blot."""
     centre = _somewhere(sheet, rng, size_mm / 2 + 2) if centre is None else centre
     return Damage(_ellipse(centre, size_mm, size_mm), darkening=rng.uniform(0.35, 0.65))
@@ -136,7 +156,9 @@ def scribble(sheet: Sheet, size_mm: float, rng: np.random.Generator) -> Damage:
     along = np.linspace(-0.5, 0.5, 200)
     turns = along * 2 * np.pi * rng.uniform(4, 7)
     height = size_mm / 6 * (0.75 + 0.25 * np.sin(turns * rng.uniform(0.2, 0.5) + rng.uniform(0, 6)))
-    path = np.column_stack([size_mm * (0.88 * along + 0.06 * np.cos(turns)), height * np.sin(turns)])
+    path = np.column_stack(
+        [size_mm * (0.88 * along + 0.06 * np.cos(turns)), height * np.sin(turns)]
+    )
     centre = _somewhere(sheet, rng, size_mm / 6 + 2)
     centre[0] = np.clip(centre[0], size_mm / 2 + 2, sheet.length_mm - size_mm / 2 - 2)
     return Damage(centre + path, darkening=rng.uniform(0.25, 0.45), pen=True)

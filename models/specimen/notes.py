@@ -13,7 +13,7 @@ from notesort.models.specimen.artwork import DESIGNS, LENGTH_MM, PAPER, WIDTH_MM
 from notesort.models.specimen.sheet import Sheet
 from notesort.models.specimen.wear import handled
 
-NON_NOTE_SHARE = 0.02
+NON_NOTE_EVERY = 50
 LIMP_SHARE = 0.04
 DAMAGED_SHARE = 0.05
 _LIMITS = Limits()
@@ -46,16 +46,22 @@ class Specimen:
     """A kind of damage and its size."""
 
     @classmethod
-    def numbered(cls, seed: int, number: int, designs: Sequence[Design] = DESIGNS, non_notes: bool = True) -> "Specimen":
+    def numbered(
+        cls, seed: int, number: int, designs: Sequence[Design] = DESIGNS, non_notes: bool = True
+    ) -> "Specimen":
         rng = np.random.default_rng([seed, number])
         direction = DIRECTIONS[rng.integers(4)]
-        design = designs[rng.integers(len(designs))]
-        if rng.random() < NON_NOTE_SHARE and non_notes:
+        design = designs[int(rng.integers(len(designs)))]
+        if non_notes and (number + seed % 7) % NON_NOTE_EVERY == 17:
             return cls(seed, number, None, direction)
         density = min(rng.exponential(0.035), 0.2)
-        creases = rng.uniform(0.8, 1.3) if rng.random() < LIMP_SHARE else rng.uniform(0, 0.25)
+        creases = rng.uniform(0.9, 1.3) if rng.random() < LIMP_SHARE else rng.uniform(0, 0.2)
         kind = list(UNFIT_SIZES)[rng.integers(len(UNFIT_SIZES))]
-        flaw = (kind, UNFIT_SIZES[kind] * rng.uniform(1.25, 1.6)) if rng.random() < DAMAGED_SHARE else None
+        flaw = (
+            (kind, UNFIT_SIZES[kind] * rng.uniform(1.25, 1.6))
+            if rng.random() < DAMAGED_SHARE
+            else None
+        )
         return cls(seed, number, design, direction, round(density, 4), creases, flaw)
 
     @property
@@ -67,21 +73,29 @@ class Specimen:
     def face(self, geometry: Geometry, from_below: bool = False) -> Sheet:
         """The face that the first sensor sees, or the other, upright."""
         rng = np.random.default_rng([self.seed, self.number, 1 + from_below])
-        both_faces = np.random.default_rng([self.seed, self.number, 3])
         back = (self.direction in "CD") != from_below
         if self.design is None:
-            return _non_note(both_faces.integers(3), back, rng, geometry)
+            return _non_note(self.number // NON_NOTE_EVERY % 3, back, rng, geometry)
         sheet = handled(printed(self.design, back, rng, geometry), rng, self.density, self.creases)
         if self.flaw is None:
             return sheet
         kind, size = self.flaw
+        both_faces = np.random.default_rng([self.seed, self.number, 3])
         return damage.KINDS[kind](sheet, size, both_faces).on(sheet, from_below)
 
     def example(self) -> Example:
         density = self.density if self.design else None
         direction = self.direction if self.design else None
         name = f"{self.number:06}"
-        return Example(f"{name}.png", partial(_as_fed, self), self.design, direction, self.fitness, density, f"XTS-{self.seed}-{name}")
+        return Example(
+            f"{name}.png",
+            partial(_as_fed, self),
+            self.design,
+            direction,
+            self.fitness,
+            density,
+            f"XTS-{self.seed}-{name}",
+        )
 
 
 def _as_fed(specimen: Specimen, geometry: Geometry) -> Sheet:
@@ -89,7 +103,7 @@ def _as_fed(specimen: Specimen, geometry: Geometry) -> Sheet:
     return sheet.showing(sheet.levels[::-1, ::-1]) if specimen.direction in "BD" else sheet
 
 
-def _non_note(kind: np.integer, back: bool, rng: np.random.Generator, geometry: Geometry) -> Sheet:
+def _non_note(kind: int, back: bool, rng: np.random.Generator, geometry: Geometry) -> Sheet:
     """Blank paper, half a note, or a voucher in the currency's style."""
     if kind == 0:
         return Sheet(np.full((64, 128), PAPER, np.uint8), LENGTH_MM, WIDTH_MM)
@@ -101,4 +115,7 @@ def _non_note(kind: np.integer, back: bool, rng: np.random.Generator, geometry: 
 
 def specimens(count: int, seed: int, designs: Sequence[Design] = DESIGNS) -> Iterator[Example]:
     """Labelled examples for training and evaluation: notes only."""
-    return (Specimen.numbered(seed, number, designs, non_notes=False).example() for number in range(1, count + 1))
+    return (
+        Specimen.numbered(seed, number, designs, non_notes=False).example()
+        for number in range(1, count + 1)
+    )

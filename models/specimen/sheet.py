@@ -51,10 +51,19 @@ class Pose:
     """Where between two encoder pulses the leading corner falls."""
 
     @classmethod
-    def at_random(cls, rng: np.random.Generator, turned: bool, sheet: Sheet, geometry: Geometry, most_skew_deg: float = 5) -> "Pose":
+    def at_random(
+        cls,
+        rng: np.random.Generator,
+        turned: bool,
+        sheet: Sheet,
+        geometry: Geometry,
+        most_skew_deg: float = 5,
+    ) -> "Pose":
         """A pose that keeps the sheet within the frame, if any does."""
         spare_down = (geometry.frame_rows - 2 * MARGIN_ROWS - 2) * geometry.row_mm - sheet.width_mm
-        spare_across = (geometry.row_pixels - geometry.strip_pixels) * geometry.pixel_mm - sheet.length_mm - 2
+        spare_across = (
+            (geometry.row_pixels - geometry.strip_pixels) * geometry.pixel_mm - sheet.length_mm - 2
+        )
         room = max(min(spare_down / sheet.length_mm, spare_across / sheet.width_mm), 0)
         skew_deg = rng.triangular(-1, 0, 1) * min(most_skew_deg, math.degrees(room))
         sway_mm = (spare_across - sheet.width_mm * abs(math.radians(skew_deg))) / 2
@@ -71,20 +80,25 @@ def place(sheet: Sheet, pose: Pose, geometry: Geometry) -> Pixels:
     extent_rows = (sheet.length_mm * abs(sine) + sheet.width_mm * abs(cosine)) / geometry.row_mm
     rows = math.ceil(extent_rows + pose.lag_rows) + 2 * MARGIN_ROWS
     seen = geometry.row_pixels - geometry.strip_pixels
-    centre = np.array([seen / 2 + pose.offset_mm / geometry.pixel_mm, MARGIN_ROWS + pose.lag_rows + extent_rows / 2])
-    to_sheet = (
-        np.diag(sheet.pixels_per_mm)
-        @ [[cosine, sine], [-sine, cosine]]
-        @ np.diag([geometry.pixel_mm, geometry.row_mm])
-    )
     height, width = sheet.levels.shape
-    origin = to_sheet @ (0.5 - centre) + [width / 2 - 0.5, height / 2 - 0.5]
-    affine = np.rint(np.column_stack([origin, to_sheet]) * 65536).astype(int).ravel().tolist()
+    centre = (
+        seen / 2 + pose.offset_mm / geometry.pixel_mm,
+        MARGIN_ROWS + pose.lag_rows + extent_rows / 2,
+    )
+    affine = []
+    for size, per_mm, along, down in zip(
+        (width, height), sheet.pixels_per_mm, (cosine, -sine), (sine, cosine), strict=True
+    ):
+        per_pixel, per_row = per_mm * along * geometry.pixel_mm, per_mm * down * geometry.row_mm
+        origin = size / 2 - 0.5 + per_pixel * (0.5 - centre[0]) + per_row * (0.5 - centre[1])
+        affine += [round(65536 * term) for term in (origin, per_pixel, per_row)]
     levels = pointer(np.ascontiguousarray(sheet.levels))
     frame = np.empty((rows, math.ceil(geometry.row_pixels / 16) * 16), np.uint8)
     source = ffi.new("ns_image *", [levels, width, height, width])
     stride = frame.shape[1]
-    kernels().warp(source, ffi.new("ns_affine *", affine), BACKING, pointer(frame), stride, rows, stride)
+    kernels().warp(
+        source, ffi.new("ns_affine *", affine), BACKING, pointer(frame), stride, rows, stride
+    )
     frame[:, seen:] = 0
     return np.ascontiguousarray(frame[:, : geometry.row_pixels])
 
@@ -92,14 +106,14 @@ def place(sheet: Sheet, pose: Pose, geometry: Geometry) -> Pixels:
 @cache
 def sensor_noise() -> NDArray[np.int8]:
     samples = np.random.default_rng(0).standard_normal(_NOISE_SAMPLES, np.float32)
-    return np.rint(samples * NOISE_LEVELS).astype(np.int8)
+    return np.asarray(np.rint(samples * NOISE_LEVELS), np.int8)
 
 
 def with_noise(frame: Pixels, rng: np.random.Generator) -> Pixels:
     start = rng.integers(_NOISE_SAMPLES // 2)
     noise = sensor_noise()[start : start + frame.size]
     noisy = np.resize(noise, frame.shape) if len(noise) < frame.size else noise.reshape(frame.shape)
-    return np.clip(frame + noisy, 0, 255).astype(np.uint8)
+    return np.asarray(np.clip(frame + noisy, 0, 255), np.uint8)
 
 
 def photograph(sheet: Sheet, pose: Pose, geometry: Geometry, rng: np.random.Generator) -> Pixels:

@@ -3,25 +3,28 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
-from notesort.core.native import Floats
+from notesort.core.native import ffi, lib, pointer
 from notesort.models.specimen.sheet import Sheet
 
-_FIELD = (2048, 768)  # Each note takes its own part of one large field.
+Field = NDArray[np.int16]
+_DEVIATION = 4096
+_FIELD = (2048, 384)  # Each note takes its own part of one large field.
 MOTTLE = 0.22
 """Soil's deviation from place to place, as a share of its density."""
-CREASE_CONTRAST = 0.04
+CREASE_CONTRAST = 0.05
 """The deviation of the levels of a note with `creases` 1."""
 
 
-def _standardised(picture: Image.Image) -> Floats:
+def _standardised(picture: Image.Image) -> Field:
     field = np.asarray(picture, np.float32)
-    return (field - field.mean()) / field.std()
+    return np.asarray(((field - field.mean()) * (_DEVIATION / field.std())).clip(-32000, 32000), np.int16)
 
 
 @cache
-def _mottle() -> Floats:
+def _mottle() -> Field:
     """Broad patches, smudges and fine grain."""
     rng = np.random.default_rng(1)
     field = np.zeros(_FIELD[::-1], np.float32)
@@ -32,35 +35,52 @@ def _mottle() -> Floats:
 
 
 @cache
-def _creases() -> Floats:
+def _creases() -> Field:
     rng = np.random.default_rng(2)
     picture = Image.new("L", _FIELD, 128)
     draw = ImageDraw.Draw(picture)
     for _ in range(2500):
         start = rng.uniform(0, _FIELD)
-        end = start + rng.normal(0, (70, 35))
-        draw.line([*start, *end], int(rng.integers(40, 216)), 3)
-    return _standardised(picture.filter(ImageFilter.BoxBlur((2, 1))))
+        end = start + rng.normal(0, (70, 18))
+        draw.line([*start, *end], int(rng.integers(40, 216)), 2)
+    return _standardised(picture.filter(ImageFilter.BoxBlur((2, 0.3))))
 
 
-def _part(field: Floats, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
-    spare = np.subtract(field.shape, shape)
-    if spare.min() < 0:
-        return np.pad(field, [(0, max(-n, 0)) for n in spare], "symmetric")[: shape[0], : shape[1]]
-    top, left = rng.integers(spare + 1)
+def _part(field: Field, shape: tuple[int, ...], rng: np.random.Generator) -> Field:
+    spare = field.shape[0] - shape[0], field.shape[1] - shape[1]
+    if min(spare) < 0:
+        field = np.pad(field, [(0, max(-n, 0)) for n in spare], "symmetric")
+    top, left = (int(rng.random() * (max(n, 0) + 1)) for n in spare)
     return field[top : top + shape[0], left : left + shape[1]]
 
 
-def handled(sheet: Sheet, rng: np.random.Generator, density: float = 0, creases: float = 0) -> Sheet:
+def handled(
+    sheet: Sheet, rng: np.random.Generator, density: float = 0, creases: float = 0
+) -> Sheet:
     """The sheet darkened by this mean optical density, and creased from 0 (crisp) to 1 (limp)."""
-    shape = sheet.levels.shape
-    reflectance = 10.0**-density
-    factor = _part(_mottle(), shape, rng) * np.float32(np.log(10) * density * MOTTLE * reflectance)
-    factor += _part(_creases(), shape, rng) * np.float32(CREASE_CONTRAST * creases * reflectance)
-    factor += np.float32(reflectance)
-    factor *= sheet.levels
-    factor += np.float32(0.5)
-    return sheet.showing(np.clip(factor, 0, 255, out=factor).astype(np.uint8))
+    levels, reflectance = np.ascontiguousarray(sheet.levels), 4080 * 10.0**-density
+    shape = (len(levels) + 1) // 2, levels.shape[1]
+    fields = _part(_mottle(), shape, rng), _part(_creases(), shape, rng)
+    strengths = (
+        np.array([np.log(10) * density * MOTTLE, CREASE_CONTRAST * creases])
+        * reflectance
+        / _DEVIATION
+    )
+    base = reflectance - strengths @ [field[::8, ::32].mean() for field in fields] + 1
+    source, out = (
+        ffi.new("ns_image *", [pointer(levels), *levels.shape[::-1], levels.shape[1]]),
+        np.empty_like(levels),
+    )
+    starts = (ffi.cast("int16_t *", field.ctypes.data) for field in fields)
+    lib.ns_mock_handle(
+        source,
+        *starts,
+        fields[0].strides[0] // 2,
+        round(base),
+        *(min(round(65536 * s), 32767) for s in strengths.tolist()),
+        pointer(out),
+    )
+    return sheet.showing(out)
 
 
 def lit(sheet: Sheet, brightness: float) -> Sheet:

@@ -12,8 +12,12 @@ CLEAR_GAP = 0.5
 ROWS_NAMED = 50
 
 
-def about_rows(model: Model, unreadable: Sequence[tuple[Example, str]], doubted: Sequence[Reading], seed: int) -> list[str]:
-    advice = [f"{example} was left out. {REASONS[reason]}" for example, reason in unreadable[:ROWS_NAMED]]
+def about_rows(
+    model: Model, unreadable: Sequence[tuple[Example, str]], doubted: Sequence[Reading], seed: int
+) -> list[str]:
+    advice = [
+        f"{example} was left out. {REASONS[reason]}" for example, reason in unreadable[:ROWS_NAMED]
+    ]
     inspector, unnamed = Inspector(model), max(0, len(unreadable) - ROWS_NAMED)
     mislabelled, unlike = [], []
     for reading in doubted:
@@ -23,13 +27,19 @@ def about_rows(model: Model, unreadable: Sequence[tuple[Example, str]], doubted:
         if verdict.design is None:
             unlike.append(f"{label}, but looks unlike the other examples.")
         elif (verdict.design, verdict.direction) != (example.design, example.direction):
-            mislabelled.append(f"{label}, but looks like {verdict.design}, direction {verdict.direction}.")
+            mislabelled.append(
+                f"{label}, but looks like {verdict.design}, direction {verdict.direction}."
+            )
     advice += (mislabelled + unlike)[:ROWS_NAMED]
     unnamed += len((mislabelled + unlike)[ROWS_NAMED:])
     return advice + [f"{unnamed} more rows are doubtful."] * bool(unnamed)
 
 
-def about_designs(model: Model, groups: Mapping[tuple[Design, bool], Sequence[Example]], contests: Sequence[Sequence[tuple[int, float]]]) -> list[str]:
+def about_designs(
+    model: Model,
+    groups: Mapping[tuple[Design, bool], Sequence[Example]],
+    contests: Sequence[Sequence[tuple[int, float]]],
+) -> list[str]:
     advice = []
     for (design, back), examples in groups.items():
         notes = len({example.physical_note for example in examples})
@@ -51,5 +61,7 @@ def about_designs(model: Model, groups: Mapping[tuple[Design, bool], Sequence[Ex
         )
     if model.ungraded:
         needed = "fit and unfit examples" if model.method == "paper" else "examples labelled fit"
-        advice.append(f"These are ungraded, for want of {needed}: {', '.join(map(str, model.ungraded))}.")
+        advice.append(
+            f"These are ungraded, for want of {needed}: {', '.join(map(str, model.ungraded))}."
+        )
     return advice

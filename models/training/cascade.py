@@ -16,7 +16,7 @@ from notesort.core.native import Floats, Records, dtype_of, lib
 Labels: TypeAlias = NDArray[np.int_]
 DIMENSIONS = (2, 4, 6, 8, 12, 16, 24, 32, 48, 64, 96, 128, 160, 192)
 """The paper's method picks each stage's from these."""
-DEFAULT_DIMENSIONS = 48
+DEFAULT_DIMENSIONS = 32
 NOTES_PER_CENTRE = 12
 CENTRES_MAX = 2
 
@@ -33,7 +33,11 @@ class Cascade:
 def stage_problems(directions: Labels) -> list[tuple[NDArray[np.bool_], Labels]]:
     """For each SVM stage, the samples that reach it and the answers that it should give."""
     everything = np.ones(len(directions), bool)
-    return [(everything, directions // 2), (directions < 2, directions % 2), (directions >= 2, directions % 2)]
+    return [
+        (everything, directions // 2),
+        (directions < 2, directions % 2),
+        (directions >= 2, directions % 2),
+    ]
 
 
 def linear_svm(features: Floats, answers: Labels) -> tuple[Floats, float]:
@@ -45,10 +49,14 @@ def linear_svm(features: Floats, answers: Labels) -> tuple[Floats, float]:
     return svm.coef_[0] / unit, svm.intercept_[0]
 
 
-def fit_cascade(thumbs: Floats, classes: Labels, directions: Labels, paper: bool, seed: int) -> Cascade:
+def fit_cascade(
+    thumbs: Floats, classes: Labels, directions: Labels, paper: bool, seed: int
+) -> Cascade:
     stages = np.zeros(lib.NS_STAGES, dtype_of("ns_stage"))
     axes, centres, errors = [np.zeros((0, lib.NS_THUMB))], [np.zeros(0, dtype_of("ns_centre"))], {}
-    problems = stage_problems(directions) + [(directions == direction, classes) for direction in range(4)]
+    problems = stage_problems(directions) + [
+        (directions == direction, classes) for direction in range(4)
+    ]
     for index, (stage, (reach, answers)) in enumerate(zip(stages, problems, strict=True)):
         if not reach.any():
             continue
@@ -56,28 +64,38 @@ def fit_cascade(thumbs: Floats, classes: Labels, directions: Labels, paper: bool
         names_design = index >= lib.NS_DESIGN_STAGE
         stage["mean"], basis = samples.mean(0), principal_axes(samples)
         if paper:
-            errors[index] = _errors_by_dimension(samples - stage["mean"], basis, answers, _kmeans_error if names_design else _bayes_error)
+            errors[index] = _errors_by_dimension(
+                samples - stage["mean"],
+                basis,
+                answers,
+                _centre_error if names_design else _bayes_error,
+            )
             basis = basis[: min(errors[index], key=errors[index].__getitem__)]
-        else:
-            basis = basis[:DEFAULT_DIMENSIONS]
-            basis = _whitened(basis, samples, answers) if names_design else basis
+        elif names_design:
+            basis = _whitened(basis[:DEFAULT_DIMENSIONS], samples, answers)
+        else:  # A projection followed by a plane is one axis, which is all that a sorter needs.
+            basis = (linear_svm((samples - stage["mean"]) @ basis.T, answers)[0] @ basis)[None]
         features = (samples - stage["mean"]) @ basis.T
         stage["first_axis"], stage["dimensions"] = sum(map(len, axes)), len(basis)
         axes.append(basis)
         if not names_design:
             stage["plane"][: len(basis)], stage["bias"] = linear_svm(features, answers)
             continue
-        positions, owners = _kmeans(features, answers) if paper else _class_centres(features, answers, seed)
+        positions, owners = _class_centres(features, answers, 1 if paper else CENTRES_MAX, seed)
         centres.append(np.zeros(len(owners), dtype_of("ns_centre")))
         centres[-1]["position"][:, : len(basis)], centres[-1]["class_index"] = positions, owners
-    return Cascade(stages, np.vstack(axes).astype(np.float32).ravel(), np.concatenate(centres), errors)
+    return Cascade(
+        stages, np.vstack(axes).astype(np.float32).ravel(), np.concatenate(centres), errors
+    )
 
 
 def principal_axes(samples: Floats) -> Floats:
     if not np.ptp(samples, axis=0).any():
         return np.eye(1, lib.NS_THUMB)
     solver = "covariance_eigh" if len(samples) > lib.NS_THUMB else "full"
-    return np.asarray(PCA(min(len(samples) - 1, lib.NS_THUMB), svd_solver=solver).fit(samples).components_)
+    return np.asarray(
+        PCA(min(len(samples) - 1, lib.NS_THUMB), svd_solver=solver).fit(samples).components_
+    )
 
 
 def _class_means(features: Floats, answers: Labels) -> tuple[Floats, Labels, Labels]:
@@ -97,28 +115,21 @@ def _whitened(basis: Floats, samples: Floats, answers: Labels) -> Floats:
     return np.asarray((turn / np.sqrt(variances + shrinkage)).T @ basis)
 
 
-def _class_centres(features: Floats, answers: Labels, seed: int) -> tuple[Floats, Labels]:
+def _class_centres(
+    features: Floats, answers: Labels, most: int, seed: int
+) -> tuple[Floats, Labels]:
     """K-means within each class, so that no centre is shared between look-alikes."""
     positions, owners = [], []
     for owner in np.unique(answers):
         members = np.unique(features[answers == owner], axis=0)
-        count = min(CENTRES_MAX, 1 + len(members) // NOTES_PER_CENTRE)
+        count = min(most, 1 + len(members) // NOTES_PER_CENTRE)
         positions.append(KMeans(count, n_init=1, random_state=seed).fit(members).cluster_centers_)
         owners += [owner] * count
     return np.vstack(positions), np.array(owners)
 
 
-def _kmeans(features: Floats, answers: Labels) -> tuple[Floats, Labels]:
-    """One centre per design, started at its mean and named after most of its members."""
-    means, owners, member_of = _class_means(features, answers)
-    clusters = KMeans(len(means), init=means.astype(features.dtype), n_init=1).fit(features)
-    votes = np.eye(len(means)) / 2
-    np.add.at(votes, (clusters.labels_, member_of), 1)
-    return clusters.cluster_centers_, owners[votes.argmax(1)]
-
-
-def _kmeans_error(features: Floats, answers: Labels) -> float:
-    positions, owners = _kmeans(features, answers)
+def _centre_error(features: Floats, answers: Labels) -> float:
+    positions, owners, _ = _class_means(features, answers)
     nearest = ((positions**2).sum(1) - 2 * features @ positions.T).argmin(1)
     return float((owners[nearest] != answers).mean())
 
@@ -131,7 +142,9 @@ def _bayes_error(features: Floats, answers: Labels) -> float:
     return float(wrong[answers == 0].mean() + wrong[answers == 1].mean())
 
 
-def _errors_by_dimension(centred: Floats, basis: Floats, answers: Labels, error: Callable[[Floats, Labels], float]) -> dict[int, float]:
+def _errors_by_dimension(
+    centred: Floats, basis: Floats, answers: Labels, error: Callable[[Floats, Labels], float]
+) -> dict[int, float]:
     features = centred @ basis.T
     counts = sorted({min(count, len(basis)) for count in DIMENSIONS})
     return {count: error(features[:, :count], answers) for count in counts}

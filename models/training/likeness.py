@@ -6,13 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
-from notesort.core.native import CData, Floats, Pixels, Records, ffi, lib, pointer
+from notesort.core.native import CData, Floats, Pixels, Records, ffi, lib, pointer, view
 from notesort.core.stages import Stages
-from notesort.models.training.planes import TILE, correlation, set_patterns, shrunk, tiled, weights_of
+from notesort.models.training.planes import (
+    TILE,
+    correlation,
+    set_patterns,
+    shrunk,
+    tiled,
+    weights_of,
+)
 
-ROUNDS = 3
-HEAVY_INK = 28
-LIKENESS_RANGE = (0.45, 0.65)
+ROUNDS = 2
+CENTRING_SAMPLES = 24
+HEAVY_INK = 36
+LIKENESS_RANGE = (0.42, 0.65)
 """Below this range sister designs pass, and above it dirty or damaged notes fail."""
 
 
@@ -31,7 +39,9 @@ def alone(face: Records) -> CData:
     return ffi.new("ns_model *", {"faces": pointer(face, "ns_face"), "face_count": 1})
 
 
-def registered(stages: Stages, face: Records, greys: Sequence[Pixels], closely: bool = True) -> tuple[Pixels, Pixels]:
+def registered(
+    stages: Stages, face: Records, greys: Sequence[Pixels], closely: bool = True
+) -> tuple[Pixels, Pixels]:
     """The samples' ink and grey planes, each moved into place on the face."""
     model = alone(face)
     inks, levels = np.empty((2, len(greys), lib.NS_HEIGHT, lib.NS_WIDTH), np.uint8)
@@ -47,12 +57,27 @@ def _show(face: Records, ink: Floats) -> None:
     set_patterns(face["half_tiles"][0], tiled(shrunk(ink, 2)))
 
 
-def _seen_mean(planes: Pixels, seen: Floats) -> Floats:
+def _centred(stages: Stages, face: Records, greys: Sequence[Pixels], ink: Floats) -> Floats:
+    """One note's ink, moved to where the print lies on average."""
+    model, shifts = alone(face), []
+    for grey in greys[:CENTRING_SAMPLES]:
+        stages.load(grey)
+        stages.verify(model, 0)
+        shifts.append(view(stages.work.shift).copy())
+    y, x = np.indices(ink.shape)
+    basis = np.stack([np.ones(ink.shape), 2 * x / ink.shape[1] - 1, 2 * y / ink.shape[0] - 1])
+    across, down = np.tensordot(np.median(shifts, 0), basis, 1)
+    return np.asarray(ndimage.map_coordinates(ink, [y - down, x - across], order=1))
+
+
+def _seen_mean(planes: Pixels | Floats, seen: Floats) -> Floats:
     """The mean of each pixel over the samples that show it."""
     return np.asarray((planes * seen).sum(0) / np.maximum(seen.sum(0), 1))
 
 
-def learn_likeness(stages: Stages, face: Records, greys: Sequence[Pixels], notes: Sequence[str]) -> Portrait:
+def learn_likeness(
+    stages: Stages, face: Records, greys: Sequence[Pixels], notes: Sequence[str]
+) -> Portrait:
     """Fills in the face's patterns, norms and likeness threshold from upright samples."""
     inks = np.empty((len(greys), lib.NS_HEIGHT, lib.NS_WIDTH), np.uint8)
     for index, grey in enumerate(greys):
@@ -62,11 +87,15 @@ def learn_likeness(stages: Stages, face: Records, greys: Sequence[Pixels], notes
     # The plain mean of unregistered notes has ghosts, so the most typical note starts the pattern.
     blurred = ndimage.uniform_filter(shrunk(inks, 2), (1, 3, 3)).reshape(len(inks), -1)
     mean = inks[correlation(blurred, blurred.mean(0)).argmax()].astype(np.float32)
+    _show(face, mean)
+    mean = _centred(stages, face, greys, mean)
     for _ in range(ROUNDS):
         _show(face, mean)
         inks, levels = registered(stages, face, greys)
         agreement = correlation(inks.reshape(len(inks), -1).astype(np.float32), mean.ravel())
-        kept = agreement >= min(0.6 * np.median(agreement), agreement.max())  # The rest are mislabelled.
+        kept = agreement >= min(
+            0.6 * np.median(agreement), agreement.max()
+        )  # The rest are mislabelled.
         inks, levels = inks[kept], levels[kept]
         seen = (levels > 0).astype(np.float32)
         mean = _seen_mean(inks, seen)
@@ -89,7 +118,9 @@ def _learn_norms(face: Records, tiles: Floats, notes: Records) -> None:
         face["least_likeness"] = LIKENESS_RANGE[0]
         return
     groups = [notes == note for note in distinct]
-    scores = np.array([correlation(tiles[own], total - tiles[own].sum(0)).mean(0) for own in groups])
+    scores = np.array(
+        [correlation(tiles[own], total - tiles[own].sum(0)).mean(0) for own in groups]
+    )
     norms["usual"], norms["poor"] = np.quantile(scores, [0.5, 0.2], axis=0)
     stable = norms["poor"] >= min(0.4, np.median(norms["poor"]))
     ratios = np.sort(scores[:, stable] / np.maximum(norms["usual"][stable], 0.3))
@@ -104,5 +135,4 @@ def watch_print(face: Records, portrait: Portrait, key_tiles: Sequence[int]) -> 
     printed = tiled(ndimage.binary_erosion(portrait.sure_ink > HEAVY_INK))
     printed[key_tiles] = tiled(portrait.sure_ink > HEAVY_INK)[key_tiles]
     face["norms"]["printed"] = printed.reshape(-1, TILE, TILE) @ 2 ** np.arange(TILE)
-    face["norms"]["telling"] = 1
-    face["norms"]["telling"][key_tiles] = 2
+    face["norms"]["telling"][key_tiles] = 1

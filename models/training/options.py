@@ -10,6 +10,7 @@ from notesort.core import Design, Geometry, InputError, Limits, Method
 from notesort.core.native import lib
 
 Kernel: TypeAlias = Literal["linear", "rbf", "poly", "sigmoid"]
+Side: TypeAlias = Literal["front", "back"]
 Box: TypeAlias = tuple[float, float, float, float]
 WAVELETS = ("haar", *(f"db{order}" for order in range(1, lib.NS_TAPS_MAX // 2 + 1)))
 
@@ -21,7 +22,7 @@ class Options:
     levels: int = 1
     kernel: Kernel | None = None
     """By default linear, or for the paper's method the one with the lowest equal error rate."""
-    regions: Mapping[str, Mapping[str, Box]] = field(default_factory=dict)
+    regions: Mapping[str, Mapping[Side, Box]] = field(default_factory=dict)
     """By design ("USD 1") and side ("front"): left, top, right and bottom in millimetres."""
     seed: int = 0
     geometry: Geometry = field(default_factory=Geometry)
@@ -30,9 +31,13 @@ class Options:
 
     def __post_init__(self) -> None:
         if self.wavelet not in WAVELETS:
-            raise InputError(f"The wavelet must be haar or db1 to {WAVELETS[-1]}, not {self.wavelet!r}.")
+            raise InputError(
+                f"The wavelet must be haar or db1 to {WAVELETS[-1]}, not {self.wavelet!r}."
+            )
         if not 1 <= self.levels <= lib.NS_LEVELS_MAX:
-            raise InputError(f"The wavelet levels must be 1 to {lib.NS_LEVELS_MAX}, not {self.levels}.")
+            raise InputError(
+                f"The wavelet levels must be 1 to {lib.NS_LEVELS_MAX}, not {self.levels}."
+            )
 
     @property
     def taps(self) -> list[float]:

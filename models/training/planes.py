@@ -32,7 +32,9 @@ def correlation(notes: Floats, patterns: Floats) -> Floats:
 def weights_of(values: Floats) -> tuple[Floats, Floats]:
     """Small whole weights that sum to exactly zero, and one over their length."""
     centred = values - values.mean(-1, keepdims=True, dtype=np.float64)
-    scaled = centred * (lib.NS_WEIGHT_MAX - 1) / np.maximum(abs(centred).max(-1, keepdims=True), 1e-6)
+    scaled = (
+        centred * (lib.NS_WEIGHT_MAX - 1) / np.maximum(abs(centred).max(-1, keepdims=True), 1e-6)
+    )
     weights = np.diff(np.rint(np.cumsum(scaled, -1)), prepend=0)
     return weights, 1 / np.maximum(np.linalg.norm(weights, axis=-1), 1)
 

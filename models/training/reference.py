@@ -4,14 +4,15 @@ import numpy as np
 from scipy import ndimage
 
 from notesort.core import InputError
-from notesort.core.native import Floats, Pixels, Records, lib
+from notesort.core.native import Pixels, Records, lib
 from notesort.models.training.options import Box
 from notesort.models.training.planes import shrunk
 
 INSET_MM = lib.NS_INSET_UM / 1000
 WINDOW_MARGIN = 4
 """In pixels. Print wanders against the paper that holds a window."""
-REGION_SIDES = (96, 80, 64, 52, 44, 36, 28, 22, 16, 12, 8)
+FEW_NOTES = 8
+REGION_SIDES = (44, 36, 28, 22, 16, 12, 8)
 
 
 def learn_reference(face: Records, levels: Pixels, backing: int) -> None:
@@ -22,42 +23,55 @@ def learn_reference(face: Records, levels: Pixels, backing: int) -> None:
     count = np.maximum(seen.sum(0), 1)
     common = seen.mean(0) > 0.5
     rough = (levels * seen).sum(0) / count
-    gains = (levels * (seen & common)).sum((1, 2)) / np.maximum((rough * (seen & common)).sum((1, 2)), 1)
+    gains = (levels * (seen & common)).sum((1, 2)) / np.maximum(
+        (rough * (seen & common)).sum((1, 2)), 1
+    )
     evened = levels / (np.maximum(gains, 0.01) / np.median(gains))[:, None, None].astype(np.float32)
     mean = (evened * seen).sum(0) / count
     spread = np.sqrt(((evened - mean) ** 2 * seen).sum(0) / np.maximum(count - 1, 1))
-    # A few notes can't show every serial number, so variation counts for its surroundings too.
-    doubt = np.maximum(spread, ndimage.uniform_filter(spread, 5)) * (2 + 6 / count)
-    darkest = mean - doubt
-    if len(levels) < 8:  # Nor can they show how far registration errs at the edges of print.
-        darkest = np.minimum(darkest, ndimage.minimum_filter(mean, 3))
+    darkest = mean - spread * (1.5 + 6 / count)
+    beside_print = ndimage.minimum_filter(mean, 3)
+    if len(levels) < FEW_NOTES:  # They can't show how far registration errs at the edges of print.
+        darkest = np.minimum(darkest, beside_print)
+    # Nor can any number show every serial number, so wherever ink comes and goes it may be
+    # anywhere.
+    shown = np.where(seen, evened, 255)
+    odd = ndimage.maximum_filter(shown < 0.82 * beside_print, (1, 5, 9))
+    varies = ndimage.binary_dilation(
+        odd.sum(0) >= max(min(2, len(levels) - 1), len(levels) / 10, 1)
+    )
+    darkest[varies] = np.minimum(darkest, ndimage.minimum_filter(shown.min(0), (7, 11)))[varies]
     darkest = np.where(common, np.clip(darkest, 1, 255), 1)
     darkest[ndimage.binary_dilation(window, iterations=WINDOW_MARGIN)] = 0
     face["darkest"] = darkest
+    blocks = ndimage.uniform_filter(shrunk(np.where(seen, evened, mean), lib.NS_CELL), (1, 3, 3))
+    floors = np.minimum(blocks.mean(0) - blocks.std(0) * (2 + 8 / len(blocks)), blocks.min(0))
+    watched = np.pad(shrunk(varies, lib.NS_CELL)[2:-2, 2:-2] > 0, 2)  # At the rim, a block may hold backing.
+    face["darkest_cell"] = floors.clip(0, 255) * watched
     face["blank_level"] = max(2, 0.94 * np.quantile(darkest, 0.95))
 
-    half, floor = shrunk(mean, 2), shrunk(darkest, 2)
-    steady = floor / np.maximum(half, 1)
-    chosen = (floor >= np.median(floor)) & (steady >= np.quantile(steady, 0.3))
-    face["clean"] = np.where(chosen, np.rint(half).clip(0, 255), 0)
+    level, floor = shrunk(mean, lib.NS_CELL), shrunk(darkest, lib.NS_CELL)
+    steady = floor / np.maximum(level, 1)
+    chosen = (floor > np.quantile(floor, 0.15)) & (steady >= np.quantile(steady, 0.3))
+    face["clean"] = np.where(chosen, np.rint(level).clip(0, 255), 0)
     face["graded"] = 1
-
-
-def soil_zero(soils: Floats, densities: Floats, atm: Floats) -> float:
-    """What the fit notes' measured soil reads on a new note."""
-    if np.isfinite(densities).any():
-        return float(np.nanmedian(soils - densities))
-    cleanest = soils[atm > 0] if atm.any() else soils
-    return float(np.median(cleanest[cleanest <= np.quantile(cleanest, 0.1) + 0.02]))
 
 
 def find_region(face: Records) -> Box:
     """The largest rectangle of blank paper, or failing that the blankest small one."""
     blank = np.minimum(face["darkest"] / face["blank_level"], 1)
-    sizes = sorted(((h, w) for h in REGION_SIDES[2:] for w in REGION_SIDES if w <= 4 * h and h <= 2 * w), key=np.prod)
+    sizes = sorted(
+        ((h, w) for h in REGION_SIDES[3:] for w in REGION_SIDES if w <= 4 * h and h <= 2 * w),
+        key=np.prod,
+    )
     sums = np.pad((blank**4).cumsum(0).cumsum(1), ((1, 0), (1, 0)))
     for height, width in reversed(sizes):
-        share = sums[height:, width:] - sums[:-height, width:] - sums[height:, :-width] + sums[:-height, :-width]
+        share = (
+            sums[height:, width:]
+            - sums[:-height, width:]
+            - sums[height:, :-width]
+            + sums[:-height, :-width]
+        )
         top, left = np.unravel_index(share.argmax(), share.shape)
         if share[top, left] >= 0.997 * height * width:
             break
@@ -67,7 +81,11 @@ def find_region(face: Records) -> Box:
 
 def region_from_mm(face: Records, box: Box, name: str) -> Box:
     size = np.array([face["length_mm"], face["width_mm"]] * 2)
-    if min(box) < 0 or (np.array(box) > size + 1).any() or min(box[2] - box[0], box[3] - box[1]) < 3:
+    if (
+        min(box) < 0
+        or (np.array(box) > size + 1).any()
+        or min(box[2] - box[0], box[3] - box[1]) < 3
+    ):
         raise InputError(
             f"The region {list(box)} of {name} must be left, top, right and bottom in millimetres, "
             f"at least 3 across, within the note's {size[0]:.0f} x {size[1]:.0f}."

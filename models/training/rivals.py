@@ -10,19 +10,23 @@ from notesort.models.training.likeness import Portrait, alone, watch_print
 from notesort.models.training.planes import correlation, set_patterns, tiled
 
 SHORTLIST = 16
+RESAMPLING_GAP = 0.06
+"""Registering a pattern blurs it, so that it differs by this much even from itself."""
 ALIKE = 0.45
 """The mean tile correlation from which another class counts as a look-alike."""
 
 
-def find_rivals(stages: Stages, faces: Records, portraits: Sequence[Portrait], index: int) -> list[tuple[int, float]]:
+def find_rivals(
+    stages: Stages, faces: Records, portraits: Sequence[Portrait], index: int
+) -> list[tuple[int, float]]:
     """Fills in the rivals of one face. Returns those of another value or direction, each with
     how much their key tiles differ, from 0 to about 1."""
     face, own = faces[index], tiled(portraits[index].ink)
     reliability = np.maximum(face["norms"]["poor"] - 0.2, 0)
     model, found = alone(faces[index : index + 1]), []
     for other in _shortlist(faces, index):
-        grey = portraits[other // 2].grey
-        stages.load(grey[::-1, ::-1] if other % 2 else grey)
+        portrait, way = portraits[other // 2], -1 if other % 2 else 1
+        stages.load(portrait.grey[::way, ::way], portrait.ink[::way, ::way])
         stages.verify(model, 0)
         alike = np.average(view(stages.match.correlation), weights=reliability + 1e-6)
         if alike >= ALIKE:
@@ -31,13 +35,15 @@ def find_rivals(stages: Stages, faces: Records, portraits: Sequence[Portrait], i
 
     rivals, telling, contested = face["rivals"].copy(), set(), []
     for rival, (_, other, tiles, hidden) in zip(rivals, found, strict=False):
-        gaps = (1 - correlation(tiles, own)) * ~hidden
+        gaps = np.maximum(1 - correlation(tiles, own) - RESAMPLING_GAP, 0) * ~hidden
         # A tile is telling if its difference stands out from how notes of one design vary.
-        keys = np.argsort(-gaps * reliability**2 * np.sqrt(np.maximum(own.var(1), tiles.var(1))))[: lib.NS_KEY_TILES]
+        keys = np.argsort(-gaps * reliability**2 * np.sqrt(np.maximum(own.var(1), tiles.var(1))))[
+            : lib.NS_KEY_TILES
+        ]
         rival["class_index"], rival["tiles"], rival["gaps"] = other, keys, gaps[keys]
         set_patterns(rival["patterns"], tiles[keys])
         if other % 2 or any(faces[other // 2][name] != face[name] for name in ("worth", "back")):
-            telling.update(keys[gaps[keys] > 0.15].tolist())
+            telling.update(keys[gaps[keys] > 0.02].tolist())
             contested.append((other, float(np.linalg.norm(gaps[keys]))))
     face["rivals"] = rivals
     watch_print(face, portraits[index], sorted(telling))

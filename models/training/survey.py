@@ -17,7 +17,7 @@ class Reading:
     thumb: Floats
     likeness: float
     lead: float
-    missing: float
+    missing: tuple[float, float]
     features: Floats
     measurements: Measurements
 
@@ -39,5 +39,12 @@ def read(inspector: Inspector, example: Example, class_index: int, seed: int) ->
     found.soil = found.wear = np.nan
     if model.native.faces[class_index // 2].graded:
         lib.ns_measure_fitness(model.native, stages.work, found)
-    scores = match.likeness, match.lead, match.missing
-    return Reading(example, class_index, thumb, *scores, view(found.features).copy(), inspector.measurements(class_index))
+    scores = match.likeness, match.lead, tuple(match.missing)
+    return Reading(
+        example,
+        class_index,
+        thumb,
+        *scores,
+        view(found.features).copy(),
+        inspector.measurements(class_index),
+    )

@@ -6,26 +6,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-import msgspec
 import numpy as np
 
-from notesort.core import DIRECTIONS, Design, InputError, Inspector, Model, grade
+from notesort.core import DIRECTIONS, Design, InputError, Inspector, Model
 from notesort.core.model import ARRAYS, DESIGNS_MAX
 from notesort.core.native import Records, dtype_of, lib
 from notesort.core.stages import Stages
 from notesort.models.examples import Example
 from notesort.models.training import advice, wear
 from notesort.models.training.cascade import Cascade, fit_cascade
+from notesort.models.training.fitness import learn_fitness
 from notesort.models.training.likeness import Portrait, learn_likeness, registered
 from notesort.models.training.options import Options, region_names
-from notesort.models.training.reference import find_region, learn_reference, region_from_mm, soil_zero
+from notesort.models.training.reference import find_region, learn_reference, region_from_mm
 from notesort.models.training.rivals import find_rivals
 from notesort.models.training.survey import Reading, read
 from notesort.models.workers import Progress, in_parallel, quietly, reported
 
 SAMPLES_PER_FACE = 64
 """The patterns are learned from this many. More would cost time and memory, and add nothing."""
-NEAR_SOIL_LIMIT = 0.01
 
 Face = tuple[Design, bool]
 
@@ -39,7 +38,9 @@ class Trained:
     wear_svms: dict[int, wear.WearSvm]
 
 
-def train(examples: Sequence[Example], options: Options | None = None, progress: Progress = quietly) -> Trained:
+def train(
+    examples: Sequence[Example], options: Options | None = None, progress: Progress = quietly
+) -> Trained:
     """Examples with no value are skipped: the model rejects whatever it wasn't taught."""
     options = options or Options()
     groups = _by_face(examples, options)
@@ -49,28 +50,51 @@ def train(examples: Sequence[Example], options: Options | None = None, progress:
     def learn(stages: Stages, job: tuple[int, list[Example]]) -> Portrait:
         return _learn_face(stages, model, *job, options)
 
-    portraits = list(reported(in_parallel(make_stages, learn, enumerate(groups.values())), len(faces), "Learning faces", progress))
-    contests = list(in_parallel(make_stages, lambda stages, index: find_rivals(stages, faces, portraits, index), range(len(faces))))
+    portraits = list(
+        reported(
+            in_parallel(make_stages, learn, enumerate(groups.values())),
+            len(faces),
+            "Learning faces",
+            progress,
+        )
+    )
+    contests = list(
+        in_parallel(
+            make_stages,
+            lambda stages, index: find_rivals(stages, faces, portraits, index),
+            range(len(faces)),
+        )
+    )
 
-    jobs = [(example, 2 * index + (example.direction in ("B", "D"))) for index, group in enumerate(groups.values()) for example in group]
-    results = in_parallel(partial(Inspector, model), lambda tool, job: read(tool, *job, options.seed), jobs)
+    jobs = [
+        (example, 2 * index + (example.direction in ("B", "D")))
+        for index, group in enumerate(groups.values())
+        for example in group
+    ]
+    results = in_parallel(
+        partial(Inspector, model), lambda tool, job: read(tool, *job, options.seed), jobs
+    )
     surveyed = list(reported(results, len(jobs), "Measuring notes", progress))
-    unreadable = [(job[0], result) for job, result in zip(jobs, surveyed, strict=True) if isinstance(result, str)]
+    unreadable = [
+        (job[0], result)
+        for job, result in zip(jobs, surveyed, strict=True)
+        if isinstance(result, str)
+    ]
     readings = [result for result in surveyed if not isinstance(result, str)]
 
-    by_face = defaultdict(list)
+    by_face: dict[int, list[Reading]] = defaultdict(list)
     for reading in readings:
         by_face[reading.class_index // 2].append(reading)
-    trusted, doubted, svms = [], [], {}
-    for index, own in by_face.items():
-        good = own if options.method == "paper" else _set_thresholds(faces[index], own)
-        trusted += good
-        kept = set(good)
-        doubted += [reading for reading in own if reading not in kept]
-        svms |= _learn_fitness(faces[index], index, good, options)
+    if options.method != "paper":
+        by_face = {index: _set_thresholds(faces[index], own) for index, own in by_face.items()}
+    trusted = [reading for own in by_face.values() for reading in own]
+    doubted = sorted(set(readings).difference(trusted), key=lambda reading: reading.likeness)
+    svms = learn_fitness(model, by_face, options)
     cascade = _learn_cascade(model, trusted, options)
     model = _finished(model, cascade, svms)
-    notes = advice.about_rows(model, unreadable, doubted, options.seed) + advice.about_designs(model, groups, contests)
+    notes = advice.about_rows(model, unreadable, doubted, options.seed) + advice.about_designs(
+        model, groups, contests
+    )
     return Trained(model, notes, trusted, cascade, svms)
 
 
@@ -79,34 +103,47 @@ def _by_face(examples: Sequence[Example], options: Options) -> dict[Face, list[E
     for example in examples:
         if example.design and not example.direction:
             raise InputError(
-                f"{example}: training needs its direction: A front upright, B front turned, C back upright or D back turned."
+                f"{example}: training needs its direction: A front upright, B front turned, C "
+                "back upright or D back turned."
             )
         if example.design:
             groups[example.design, example.direction in ("C", "D")].append(example)
     designs = {design for design, _ in groups}
     if not 0 < len(designs) <= DESIGNS_MAX:
-        raise InputError(f"Training needs 1 to {DESIGNS_MAX} designs, each with a currency and a value, but the labels have {len(designs)}.")
+        raise InputError(
+            f"Training needs 1 to {DESIGNS_MAX} designs, each with a currency and a value, but "
+            f"the labels have {len(designs)}."
+        )
     if unknown := set(options.regions).difference(*map(region_names, designs)):
-        raise InputError(f"There is a region for {min(unknown)!r}, but no such design in the labels.")
+        raise InputError(
+            f"There is a region for {min(unknown)!r}, but no such design in the labels."
+        )
     return dict(sorted(groups.items()))
 
 
 def _blank_model(faces: list[Face], options: Options) -> Model:
     lengths = {"stages": lib.NS_STAGES, "faces": len(faces), "wear": 2 * len(faces)}
-    arrays = {name: np.zeros(lengths.get(name, 0), dtype_of(ctype)) for name, ctype in ARRAYS.items()}
+    arrays = {
+        name: np.zeros(lengths.get(name, 0), dtype_of(ctype)) for name, ctype in ARRAYS.items()
+    }
     arrays["taps"] = np.array(options.taps, np.float32)
     designs = tuple(design for design, _ in faces)
-    worths = {worth: index for index, worth in enumerate(dict.fromkeys(design.worth for design in designs))}
+    worths = {
+        worth: index
+        for index, worth in enumerate(dict.fromkeys(design.worth for design in designs))
+    }
     records = arrays["faces"]
     records["worth"] = [worths[design.worth] for design in designs]
     records["back"] = [back for _, back in faces]
     records["length_mm"] = records["width_mm"] = 100
     records["rivals"]["class_index"] = -1
-    records["most_missing"] = np.inf
+    records["most_missing"] = lib.NS_WIDTH * lib.NS_HEIGHT
     return Model(options.geometry, options.method, options.wavelet, options.levels, designs, arrays)
 
 
-def _learn_face(stages: Stages, model: Model, index: int, examples: list[Example], options: Options) -> Portrait:
+def _learn_face(
+    stages: Stages, model: Model, index: int, examples: list[Example], options: Options
+) -> Portrait:
     shuffled = random.Random(options.seed).sample(examples, len(examples))
     shuffled.sort(key=lambda example: {"unfit": 2, None: 1}.get(example.fitness, 0))
     chosen, greys, sizes = [], [], []
@@ -114,17 +151,29 @@ def _learn_face(stages: Stages, model: Model, index: int, examples: list[Example
         if stages.locate(example.frame(options.geometry, options.seed)) == lib.NS_OK:
             stages.rectify()
             chosen.append(example)
-            greys.append(stages.grey[::-1, ::-1].copy() if example.direction in ("B", "D") else stages.grey.copy())
+            greys.append(
+                stages.grey[::-1, ::-1].copy()
+                if example.direction in ("B", "D")
+                else stages.grey.copy()
+            )
             sizes.append((stages.outline.length_mm, stages.outline.width_mm))
         if len(chosen) == SAMPLES_PER_FACE:
             break
     design, face = model.face_designs[index], model.arrays["faces"][index : index + 1]
     if not chosen:
-        raise InputError(f"No whole note could be found in any picture of {design}, such as {examples[0]}.")
+        raise InputError(
+            f"No whole note could be found in any picture of {design}, such as {examples[0]}."
+        )
     face["length_mm"], face["width_mm"] = np.median(sizes, 0)
     portrait = learn_likeness(stages, face, greys, [example.physical_note for example in chosen])
-    if clean := [grey for grey, example in zip(greys, chosen, strict=True) if example.fitness in ("fit", "atm")]:
-        learn_reference(face[0], registered(stages, face, clean, closely=False)[1], stages.work.backing)
+    if clean := [
+        grey
+        for grey, example in zip(greys, chosen, strict=True)
+        if example.fitness in ("fit", "atm")
+    ]:
+        learn_reference(
+            face[0], registered(stages, face, clean, closely=False)[1], stages.work.backing
+        )
         box = options.region_of(design, bool(face["back"][0]))
         region = region_from_mm(face[0], box, str(design)) if box else find_region(face[0])
         model.arrays["wear"]["region"][2 * index : 2 * index + 2] = region
@@ -134,56 +183,20 @@ def _learn_face(stages: Stages, model: Model, index: int, examples: list[Example
 def _set_thresholds(face: Records, readings: list[Reading]) -> list[Reading]:
     """Leaves room beyond the face's own examples. Returns those that would be accepted."""
     alike = [r for r in readings if r.likeness >= face["least_likeness"] and r.lead > 0] or readings
-    face["least_lead"] = np.clip(0.4 * np.quantile([r.lead for r in alike], 0.05), 0.15, 0.3)
-    # Notes that were learned from lack little, so new ones get more room where notes vary or are few.
-    variation = max(0, 0.97 - np.quantile(face["norms"]["usual"], 0.75))
-    notes = len({reading.example.physical_note for reading in alike})
-    face["most_missing"] = 14 + 400 * variation + 80 / notes + 3 * np.quantile([r.missing for r in alike], 0.9)
-    return [r for r in alike if r.lead >= face["least_lead"] and r.missing <= face["most_missing"]] or alike
-
-
-def _learn_fitness(face: Records, index: int, readings: list[Reading], options: Options) -> dict[int, wear.WearSvm]:
-    """Zeroes the face's soil, and fits its two classes' SVMs if there are examples of wear."""
-    labelled = [reading for reading in readings if reading.example.fitness]
-    fit = [reading for reading in labelled if reading.example.fitness != "unfit"]
-    if not fit or (options.method == "paper" and len(fit) == len(labelled)):
-        face["graded"] = 0
-        return {}
-    if options.method == "paper":
-        svms = {}
-        for class_index in (2 * index, 2 * index + 1):
-            own = [reading for reading in labelled if reading.class_index == class_index]
-            own = own if 0 < _unfit(own).sum() < len(own) else labelled
-            svms[class_index] = wear.fit_as_published(_features(own), _unfit(own), _densities(own), options.kernel)
-        return svms
-
-    soils = np.array([reading.measurements.soil for reading in fit])
-    face["soil_offset"] = -soil_zero(soils, _densities(fit), np.array([r.example.fitness == "atm" for r in fit]))
-    worn = [r for r in labelled if r.example.fitness == "unfit" and not _explained(r, float(face["soil_offset"]), options)]
-    if not worn:
-        return {}
-    svm = wear.fit_default(_features(fit + worn), _unfit(fit + worn), options.kernel)
-    return {2 * index: svm, 2 * index + 1: svm}
-
-
-def _explained(reading: Reading, soil_offset: float, options: Options) -> bool:
-    """Whether soil or damage is reason enough for the label."""
-    assert reading.example.design and reading.measurements.soil is not None
-    soil = reading.measurements.soil + soil_offset + NEAR_SOIL_LIMIT
-    measured = msgspec.structs.replace(reading.measurements, soil=max(soil, reading.example.density or 0))
-    return grade([measured], options.limits.of(reading.example.design))[0] == "unfit"
-
-
-def _features(readings: list[Reading]) -> Records:
-    return np.array([reading.features for reading in readings], np.float64)
-
-
-def _unfit(readings: list[Reading]) -> Records:
-    return np.array([reading.example.fitness == "unfit" for reading in readings], bool)
-
-
-def _densities(readings: list[Reading]) -> Records:
-    return np.array([reading.example.density for reading in readings], np.float64)
+    # Notes that were learned from score well, so new ones get more room where notes vary or are
+    # few.
+    variation = max(0, 0.97 - np.median(np.sort(face["norms"], order="power")["usual"][-20:]))
+    leeway = variation + 0.15 / len({reading.example.physical_note for reading in alike})
+    face["least_lead"] = np.clip(
+        (0.6 - 2 * leeway) * np.quantile([r.lead for r in alike], 0.05), 0.15, 0.55
+    )
+    seen = np.quantile([r.missing for r in alike], 0.9, axis=0)
+    face["most_missing"] = np.array([30, 6]) + np.array([800, 400]) * leeway + seen
+    return [
+        r
+        for r in alike
+        if r.lead >= face["least_lead"] and (r.missing <= face["most_missing"]).all()
+    ] or alike
 
 
 def _learn_cascade(model: Model, readings: list[Reading], options: Options) -> Cascade:
@@ -203,6 +216,13 @@ def thumbnails(readings: list[Reading], paper: bool) -> tuple[Records, Records]:
 def _finished(model: Model, cascade: Cascade, svms: dict[int, wear.WearSvm]) -> Model:
     supports = model.arrays["supports"]
     for class_index, svm in svms.items():
-        supports = np.concatenate([supports, svm.store(model.arrays["wear"][class_index], len(supports))])
-    learned = {"stages": cascade.stages, "axes": cascade.axes, "centres": cascade.centres, "supports": supports}
+        supports = np.concatenate(
+            [supports, svm.store(model.arrays["wear"][class_index], len(supports))]
+        )
+    learned = {
+        "stages": cascade.stages,
+        "axes": cascade.axes,
+        "centres": cascade.centres,
+        "supports": supports,
+    }
     return replace(model, arrays=model.arrays | learned)

@@ -1,5 +1,6 @@
 """Fits the SVM that judges a class's texture features."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import get_args
 
@@ -11,10 +12,28 @@ from notesort.core.native import Floats, Records, dtype_of, lib
 from notesort.models.rates import equal_error_rate
 from notesort.models.training.options import Kernel
 
-FEATURES = ("LL mean", "LL std", "LH mean", "LH std", "HL mean", "HL std", "HH mean", "HH std", "roughness")
+FEATURES = (
+    "LL mean",
+    "LL std",
+    "LH mean",
+    "LH std",
+    "HL mean",
+    "HL std",
+    "HH mean",
+    "HH std",
+    "roughness",
+)
 DEVIATIONS = [1, 3, 5, 7, 8]
-FALSE_ALARMS_MAX = 0.01
-_KERNELS = {"linear": lib.NS_LINEAR, "rbf": lib.NS_RBF, "poly": lib.NS_POLYNOMIAL, "sigmoid": lib.NS_SIGMOID}
+PRECISION = [0.5, 0.3, 0.3, 0.3, 0.1]
+"""Of each of those, as a share of its mean. The region is small, and roughness covers the note."""
+EXAMPLES_MAX = 4000
+FALSE_ALARMS_MAX = 0.003
+_KERNELS = {
+    "linear": lib.NS_LINEAR,
+    "rbf": lib.NS_RBF,
+    "poly": lib.NS_POLYNOMIAL,
+    "sigmoid": lib.NS_SIGMOID,
+}
 
 
 @dataclass(frozen=True)
@@ -27,7 +46,9 @@ class WearSvm:
     """Of the paper's two chosen features."""
 
     def score(self, features: Floats) -> Floats:
-        return np.asarray(self.svm.decision_function(_scaled(features, self.scale, self.offset)) + self.shift)
+        return np.asarray(
+            self.svm.decision_function(_scaled(features, self.scale, self.offset)) + self.shift
+        )
 
     def store(self, record: Records, first_vector: int) -> Records:
         """Fills in an `ns_wear_svm`, and returns its support vectors."""
@@ -47,11 +68,15 @@ def _scaled(features: Floats, scale: Floats, offset: Floats) -> Floats:
     return np.nan_to_num(features * scale + offset)
 
 
-def fit_as_published(features: Floats, unfit: NDArray[np.bool_], densities: Floats, kernel: Kernel | None) -> WearSvm:
+def fit_as_published(
+    features: Floats, unfit: NDArray[np.bool_], densities: Floats, kernel: Kernel | None
+) -> WearSvm:
     """The two features that best follow density, scaled to 0..1, and the best of four kernels."""
     known = np.isfinite(densities)
     measured = known.sum() > 2 and np.ptp(densities[known]) > 0
-    values, target = (features[known, :8], densities[known]) if measured else (features[:, :8], unfit * 1.0)
+    values, target = (
+        (features[known, :8], densities[known]) if measured else (features[:, :8], unfit * 1.0)
+    )
     values, target = values - values.mean(0), target - target.mean()
     r_squared = (target @ values) ** 2 / ((values**2).sum(0) * (target @ target) + 1e-30)
     chosen = np.argsort(-r_squared)[:2]
@@ -64,20 +89,40 @@ def fit_as_published(features: Floats, unfit: NDArray[np.bool_], densities: Floa
         for name in ([kernel] if kernel else get_args(Kernel))
     ]
     best = min(svms, key=lambda svm: equal_error_rate(svm.decision_function(scaled), unfit))
-    return WearSvm(scale, offset, best, r_squared={FEATURES[i]: float(r_squared[i]) for i in chosen})
+    return WearSvm(
+        scale, offset, best, r_squared={FEATURES[i]: float(r_squared[i]) for i in chosen}
+    )
 
 
-def fit_default(features: Floats, unfit: NDArray[np.bool_], kernel: Kernel | None) -> WearSvm:
-    """On the deviations, each as its excess over that of the fit notes."""
-    clean = np.ma.masked_invalid(features[~unfit][:, DEVIATIONS])
-    mean = clean.mean(0).filled(0)
-    # The floor keeps a feature that is mostly sensor noise from seeming precise.
-    unit = np.hypot(clean.std(0).filled(np.inf), 0.25 * mean) + 1e-9
-    scale, offset = np.zeros((2, lib.NS_FEATURES))
-    scale[DEVIATIONS], offset[DEVIATIONS] = 1 / unit, -mean / unit
-    scaled = _scaled(features, scale, offset)
-    svm = SVC(C=0.1, kernel=kernel or "linear", gamma=0.05, coef0=float(kernel == "poly"), class_weight="balanced")
-    svm.fit(scaled, unfit)
+def fit_default(
+    faces: Sequence[tuple[Floats, NDArray[np.bool_]]], kernel: Kernel | None
+) -> list[WearSvm]:
+    """One SVM for several faces' features and labels. It sees each deviation as its excess over
+    that face's fit notes, so a few worn examples teach the whole currency."""
+    scalings = [_relative_to(features[~unfit]) for features, unfit in faces]
+    scaled = np.vstack(
+        [
+            _scaled(features, *scaling)
+            for (features, _), scaling in zip(faces, scalings, strict=True)
+        ]
+    )
+    unfit = np.concatenate([unfit for _, unfit in faces])
+    order = np.random.default_rng(0).permutation(len(unfit))
+    taught = np.concatenate([order[unfit[order] == kind][:EXAMPLES_MAX] for kind in (False, True)])
+    svm = SVC(C=1, kernel=kernel or "linear", gamma=0.05, coef0=float(kernel == "poly"))
+    svm.fit(scaled[taught], unfit[taught])
     # Notes can be unfit for what light doesn't show. Those mustn't teach it to condemn fit ones.
     highest_fit = np.quantile(svm.decision_function(scaled[~unfit]), 1 - FALSE_ALARMS_MAX)
-    return WearSvm(scale, offset, svm, shift=min(0.0, -float(highest_fit) - 0.05))
+    return [
+        WearSvm(*scaling, svm, shift=min(0.0, -float(highest_fit) - 0.05)) for scaling in scalings
+    ]
+
+
+def _relative_to(fit_features: Floats) -> tuple[Floats, Floats]:
+    clean = np.ma.masked_invalid(fit_features[:, DEVIATIONS])
+    mean = clean.mean(0).filled(0)
+    # The floor keeps a feature that is mostly sensor noise from seeming precise.
+    unit = np.hypot(clean.std(0).filled(np.inf), np.multiply(PRECISION, mean)) + 1e-9
+    scale, offset = np.zeros((2, lib.NS_FEATURES))
+    scale[DEVIATIONS], offset[DEVIATIONS] = 1 / unit, -mean / unit
+    return scale, offset

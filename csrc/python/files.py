@@ -1,4 +1,4 @@
-"""Writing files so that they are either whole or absent."""
+"""Where and how files are written: whole or not at all."""
 
 import os
 import shutil
@@ -8,9 +8,16 @@ from pathlib import Path
 
 import msgspec
 
-from notesort.core import InputError, NotesortError
+from notesort.core.errors import InputError, NotesortError
 
 _JSON = msgspec.json.Encoder(decimal_format="number")
+
+
+def state_folder() -> Path:
+    """Where journals and calibrations are kept by default."""
+    folder = Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state", "notesort")
+    folder.mkdir(0o700, parents=True, exist_ok=True)
+    return folder
 
 
 def to_json(value: object) -> str:
@@ -18,12 +25,18 @@ def to_json(value: object) -> str:
     return _JSON.encode(value).decode()
 
 
+def check_writable(path: Path) -> None:
+    """For failing before a long job, not after it."""
+    if not path.absolute().parent.is_dir():
+        raise InputError(f"Can't write {path}: the folder {path.parent} doesn't exist.")
+    if path.is_dir():
+        raise InputError(f"Can't write {path}: it is a folder. Give a file's name.")
+
+
 @contextmanager
 def atomically(path: Path) -> Iterator[Path]:
     """Yields a place to write a file or folder, which becomes `path` only if all goes well."""
     draft = path.absolute().with_name(f".{os.getpid()}-{path.absolute().name}")
-    if not draft.parent.is_dir():
-        raise InputError(f"Can't write {path}: the folder {path.parent} doesn't exist.")
     try:
         yield draft
         _sync(draft)

@@ -1,0 +1,57 @@
+PYTHON ?= python3
+BIN := .venv/bin
+C_FILES := $(wildcard csrc/*/*.[ch] tests/c/*.[ch] tests/soak/*.c)
+SOAK := $(BIN)/pytest --capture=no
+
+.PHONY: run setup test lint format bench demo-model wheel-check firmware-size \
+	soak-accuracy soak-scale soak-faults soak-kills soak-usb soak-capture soak-panel soak-fuzz instructions
+
+run: setup
+	$(BIN)/notesort sort
+
+setup: .venv/installed-train
+
+test: .venv/installed-test
+	$(BIN)/pytest --numprocesses=auto --dist=loadgroup $(PYTEST_FLAGS)
+
+lint: .venv/installed-test .venv/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+
+format: .venv/installed-lint
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+	$(BIN)/clang-format -i $(C_FILES)
+
+bench: .venv/installed-bench
+	$(BIN)/notesort bench
+
+demo-model: setup
+	$(BIN)/python -m notesort.models.specimen.demo
+
+# Builds a wheel by way of the sdist, and sorts with it outside the checkout, with no extras.
+wheel-check: .venv/installed-lint
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT \
+	&& $(BIN)/python -m build --outdir "$$scratch" . >/dev/null \
+	&& $(PYTHON) -m venv "$$scratch/venv" && cd "$$scratch" \
+	&& venv/bin/pip install --quiet ./*.whl && venv/bin/notesort sort
+
+firmware-size: .venv/installed-test
+	$(SOAK) tests/test_c.py -k cortex
+
+instructions: .venv/installed-test
+	$(SOAK) tests/soak/test_instructions.py
+
+soak-accuracy soak-scale soak-faults soak-kills soak-usb soak-capture soak-panel soak-fuzz: .venv/installed-test
+	$(SOAK) tests/soak/test_$(@:soak-%=%).py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+# Installing compiles the C core, so a change to it installs again.
+.venv/installed-%: pyproject.toml csrc/build_hook.py $(wildcard csrc/*/*.[ch]) | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@

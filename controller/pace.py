@@ -1,0 +1,49 @@
+"""Holds the feeder to what the host can keep up with."""
+
+from notesort.driver.messages import Greeting
+
+MISSES_TO_SLOW = 3
+WINDOW = 10
+SLOWER = 0.7
+SLOWEST = 0.1
+NOTES_TO_RECOVER = 30
+
+
+class Pace:
+    """The module may feed only a few notes past the last one inspected, so a host that falls behind
+    stops the feeder and one that catches up restarts it. If verdicts are late even so, the belt
+    slows, and tries full speed again after a run of good notes."""
+
+    def __init__(self, greeting: Greeting, pulses_per_s: int) -> None:
+        self._full_speed, self._share = pulses_per_s, 1.0
+        self._ahead = 3 + (greeting.gate_at[0] if greeting.gates else 0) // greeting.pitch
+        self._recent: list[bool] = []
+        self._patience = self._until_recovery = NOTES_TO_RECOVER
+        self.seen_item = 0
+        self.last_item: int | None = None
+        """The last that may be fed, if the operator asked for only so many."""
+
+    @property
+    def pulses_per_s(self) -> int:
+        return max(1, round(self._full_speed * self._share))
+
+    @property
+    def feed_until(self) -> int:
+        return min(self.seen_item + self._ahead, self.last_item or 0xFFFFFFFF)
+
+    @property
+    def slowed(self) -> bool:
+        return self._share < 1
+
+    def finished(self, missed: bool) -> None:
+        self._recent = [*self._recent[1 - WINDOW :], missed]
+        if sum(self._recent) >= MISSES_TO_SLOW:
+            if not self.slowed:  # Each failed try at full speed makes the next wait longer.
+                self._until_recovery, self._patience = self._patience, min(2 * self._patience, 1000)
+            self._share, self._recent = max(self._share * SLOWER, SLOWEST), []
+        elif not missed:
+            self._until_recovery -= 1
+            if self._until_recovery == 0:
+                self._share = 1.0
+            elif self._until_recovery < -NOTES_TO_RECOVER:
+                self._patience = NOTES_TO_RECOVER

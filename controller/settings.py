@@ -1,0 +1,40 @@
+"""How to sort."""
+
+from decimal import Decimal
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from notesort.controller.rules import Mode, mode_for
+from notesort.core import Design, InputError, Limits
+
+
+class SortSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    mode: str = "fitness"
+    value: Decimal | None = None
+    """The one value that the mode `single` takes, if it isn't to be the first note's."""
+    strap: Annotated[int, Meta(ge=1)] | None = None
+    strap_value: Decimal | None = None
+    rate: Annotated[float, Meta(gt=0, le=100_000)] | None = None
+    """Notes a minute, or else the module's usual rate."""
+    withdrawn: tuple[str, ...] = ()
+    """Designs to treat as unfit, like "USD 100 series 1990"."""
+    pictures_mb: Annotated[float, Meta(ge=0)] = 200
+    """How much of the journal the pictures of rejected and unfit notes may take."""
+    limits: Limits = msgspec.field(default_factory=Limits)
+    modes: dict[str, Mode] = {}
+
+    def mode_on(self, gates: int) -> Mode:
+        return mode_for(self.mode, self.modes, gates, self.value).with_straps(
+            self.strap, self.strap_value
+        )
+
+    def withdrawn_of(self, designs: tuple[Design, ...]) -> frozenset[Design]:
+        names = {str(design).casefold(): design for design in designs}
+        if unknown := [name for name in self.withdrawn if name.casefold() not in names]:
+            raise InputError(
+                f"withdrawn: the model has no design {unknown[0]!r}. Write it like "
+                f"{str(designs[-1])!r}."
+            )
+        return frozenset(names[name.casefold()] for name in self.withdrawn)

@@ -1,0 +1,206 @@
+"""The doctor's checks of a greeted module. Each failure names its remedy."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from notesort.core import NotesortError
+from notesort.core.native import lib
+from notesort.driver.device import Device
+from notesort.driver.errors import DeviceError
+from notesort.driver.health import LED_RANGE
+from notesort.driver.messages import Command, Drive, Fire, Light, Refused
+from notesort.driver.speed import belt_speed
+
+BACKING_MAX = 40
+JOG_S = 0.5
+
+
+class Finding(NamedTuple):
+    check: str
+    result: Literal["ok", "failed", "skipped"]
+    text: str
+
+
+class Skipped(Exception):
+    """The check can't be made, for this reason."""
+
+
+def attempt(check: str, test: Callable[[], str]) -> Finding:
+    try:
+        return Finding(check, "ok", test())
+    except Skipped as reason:
+        return Finding(check, "skipped", str(reason))
+    except NotesortError as error:
+        return Finding(check, "failed", str(error))
+
+
+def examine(device: Device, calibration: Path | None, move: bool) -> Iterator[Finding]:
+    yield attempt("greeting", lambda: _greeting(device))
+    yield attempt("link speed", lambda: _link_speed(device))
+    yield attempt("calibration", lambda: _calibration(device, calibration))
+    yield attempt("LED", lambda: _led(device))
+    yield attempt("sensor profile", lambda: _profile(device))
+    yield attempt("belt", lambda: _belt(device))
+    for check, test in (("encoder", _encoder), ("gates", _gates)):
+        yield (
+            attempt(check, partial(test, device))
+            if move
+            else Finding(check, "skipped", "It moves the machine: use --move.")
+        )
+
+
+def _greeting(device: Device) -> str:
+    greeting, speed = device.greeting, belt_speed(device.greeting)
+    if speed.pulses_per_s < 1:
+        raise DeviceError(
+            f"The belt can't run at all, because of {speed.limit}. Check the firmware's distances."
+        )
+    top = belt_speed(greeting, 1e9)
+    return (
+        f"{'Simulated module' if greeting.simulated else 'Module'} {greeting.module}: "
+        f"{greeting.sensors} x {device.geometry}, "
+        f"{greeting.gates} gates, detectors: {', '.join(greeting.detector_names) or 'none'}. "
+        f"At most {greeting.notes_per_minute(top.pulses_per_s):,.0f} notes a minute, because of "
+        f"{top.limit}."
+    )
+
+
+def _link_speed(device: Device) -> str:
+    greeting = device.greeting
+    rows = greeting.frame_rows if (greeting.link_bytes_per_s or 1e9) > 2e6 else 48
+    needed = (
+        belt_speed(greeting).pulses_per_s
+        * greeting.sensors
+        * greeting.row_pixels
+        * greeting.frame_rows
+        / greeting.pitch
+    )
+    best = 0.0
+    for _ in range(3):
+        started, before = device.link.now(), device.bytes_read
+        device.sample(lib.NS_NO_TARGET, rows)
+        best = max(best, (device.bytes_read - before) / max(device.link.now() - started, 1e-3))
+    if best < needed:
+        raise DeviceError(
+            f"It carries {best / 1e6:.1f} MB/s, and the usual belt speed needs "
+            f"{needed / 1e6:.1f}. Use a high-speed "
+            "port with no hub, lower `rate`, or give the true link_bytes_per_s in the firmware."
+        )
+    return f"{best / 1e6:.1f} MB/s; the usual belt speed needs {needed / 1e6:.1f}."
+
+
+def _calibration(device: Device, path: Path | None) -> str:
+    device.use(device.find_calibration(path))
+    if device.calibration is None:
+        raise Skipped("The module corrects its own rows.")
+    return (
+        "It fits this module. Dead pixels repaired: "
+        f"{sum(len(sensor.dead_pixels) for sensor in device.calibration.sensors)}."
+    )
+
+
+def _led(device: Device) -> str:
+    greeting, calibration = device.greeting, device.calibration
+    if calibration is None:
+        off, on = (
+            device.sample(
+                lib.NS_NO_TARGET,
+                16,
+                *(
+                    Light(greeting.boot, sensor, exposure, 256, 0)
+                    for sensor in range(greeting.sensors)
+                ),
+            )
+            .mean(1)
+            .max(1)
+            for exposure in (0, 1000)
+        )
+        if (on - off).min() < 10:
+            raise DeviceError("Switching it on changes nothing. Check its wiring and its driver.")
+        return "It lights."
+    device.sample(lib.NS_NO_TARGET, 16)
+    channels = [device.receiver.assembler.channels[sensor] for sensor in range(greeting.sensors)]
+    shares = [0 if channel.unlit else lib.NS_UNIT_GAIN / channel.drift for channel in channels]
+    if not all(LED_RANGE[0] <= share <= LED_RANGE[1] for share in shares):
+        raise DeviceError(
+            "Its brightness is far from that at calibration. Wipe the white strip, check its "
+            "wiring, and run `notesort calibrate`."
+        )
+    return f"At {', '.join(f'{share:.0%}' for share in shares)} of its calibrated brightness."
+
+
+def _profile(device: Device) -> str:
+    if device.calibration is None:
+        raise Skipped("It needs a calibration.")
+    seen = device.geometry.row_pixels - device.geometry.strip_pixels
+    for sensor, levels in enumerate(device.sample(lib.NS_NO_TARGET)[:, :, :seen].mean(1)):
+        if (backing := np.median(levels)) > BACKING_MAX:
+            raise DeviceError(
+                f"Sensor {sensor} sees level {backing:.0f} on the empty belt. Take out what lies "
+                "on it, or fit a darker backing."
+            )
+        if (bright := np.flatnonzero(levels > backing + 6)).size:
+            raise DeviceError(
+                f"Sensor {sensor} sees dust near {bright[0] * device.geometry.pixel_mm:.0f} mm. "
+                "Wipe its glass and the backing."
+            )
+    return f"The backing is even, at level {backing:.0f}."
+
+
+def _belt(device: Device) -> str:
+    status = device.status
+    if status.jammed:
+        raise DeviceError(
+            "The module reports a jam. Clear the belt, and confirm at the machine or with "
+            "`notesort control clear`."
+        )
+    waiting = status.last_event - device.greeting.acked_event
+    return "It is clear." + (
+        f" The module holds {waiting} events, which `notesort sort` will recover."
+        if waiting
+        else ""
+    )
+
+
+def wait(device: Device, commands: list[Command], seconds: float) -> None:
+    """Repeats the commands for this long. A refusal is an error."""
+    if refusal := device.request(
+        commands, lambda message: message if isinstance(message, Refused) else None, seconds
+    ):
+        raise DeviceError(
+            f"The module refused {commands}: {refusal}. Check its firmware with --conformance."
+        )
+
+
+def _encoder(device: Device) -> str:
+    boot, speed = device.greeting.boot, belt_speed(device.greeting).pulses_per_s
+    jog: list[Command] = [Drive(boot, pulses_per_s=speed)]
+    try:
+        wait(device, jog, JOG_S)
+        start, started = device.status.position, device.status_at
+        wait(device, jog, 2 * JOG_S)
+        measured = ((device.status.position - start) & 0xFFFFFFFF) / max(
+            device.status_at - started, 1e-3
+        )
+    finally:
+        device.send(Drive(boot))
+    if abs(measured / speed - 1) > 0.2:
+        raise DeviceError(
+            f"It gave {measured:,.0f} pulses a second, not {speed:,}. Check the motor, the belt's "
+            "tension and the encoder's wiring."
+        )
+    return f"{measured:,.0f} pulses a second, of {speed:,} asked for."
+
+
+def _gates(device: Device) -> str:
+    for gate in range(device.greeting.gates):
+        for state in (1, 0):
+            wait(device, [Fire(device.greeting.boot, gate, state)], 0.2)
+    return (
+        f"All {device.greeting.gates} were fired. Each should have clicked twice; `notesort "
+        "calibrate --transport` times them."
+    )

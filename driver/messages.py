@@ -1,0 +1,215 @@
+"""The protocol's messages. Their layouts are the C structs in wire/messages.h, field for field."""
+
+import struct
+from typing import Any, TypeAlias, cast, get_args
+
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from notesort.core import Geometry
+from notesort.core.native import CData, ffi, kernels, lib
+
+DETECTORS = {lib.NS_THICKNESS: "thickness", lib.NS_UV: "uv", lib.NS_MAGNETIC: "magnetic"}
+
+
+class Hello(Struct, frozen=True):
+    protocol: int
+    nonce: int
+
+
+class Drive(Struct, frozen=True):
+    boot: int
+    run: int = 0
+    pulses_per_s: int = 0
+    feed_until: int = 0
+    lamps: int = 0
+    serial: int = 0
+
+
+class Route(Struct, frozen=True):
+    boot: int
+    tag: int
+    item: int
+    pocket: int
+
+
+class Ack(Struct, frozen=True):
+    boot: int
+    event: int
+
+
+class Light(Struct, frozen=True):
+    boot: int
+    sensor: int
+    exposure: int
+    gain: int
+    offset: int
+
+
+class Sample(Struct, frozen=True):
+    boot: int
+    request: int
+    rows: int
+    target: int
+
+
+class Fire(Struct, frozen=True):
+    boot: int
+    gate: int
+    open: int
+
+
+class Clear(Struct, frozen=True):
+    boot: int
+    event: int
+
+
+class Greeting(Struct, frozen=True):
+    protocol: int
+    nonce: int
+    boot: int
+    module: str
+    acked_event: int
+    buffer_bytes: int
+    link_bytes_per_s: int
+    pulses_per_s: int
+    top_pulses_per_s: int
+    pixel_nm: int
+    pulse_nm: int
+    row_pixels: int
+    strip_pixels: int
+    frame_rows: int
+    pitch: int
+    gate_us: int
+    gate_lead: int
+    sensors: int
+    detectors: int
+    features: int
+    gates: int
+    gate_at: tuple[int, ...]
+    reject_at: int
+
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(
+            self.row_pixels,
+            self.frame_rows,
+            self.pixel_nm / 1e6,
+            self.pulse_nm / 1e6,
+            self.strip_pixels,
+        )
+
+    @property
+    def simulated(self) -> bool:
+        return bool(self.features & lib.NS_SIMULATED)
+
+    @property
+    def detector_names(self) -> list[str]:
+        return [name for bit, name in DETECTORS.items() if self.detectors & bit]
+
+    def notes_per_minute(self, pulses_per_s: float) -> float:
+        return 60 * pulses_per_s / self.pitch
+
+
+class Status(Struct, frozen=True):
+    boot: int
+    position: int
+    last_item: int
+    last_event: int
+    full_pockets: int
+    serial: int
+    state: int
+    jam_sensor: int = 0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.state & lib.NS_BELT_BUSY)
+
+    @property
+    def hopper_empty(self) -> bool:
+        return bool(self.state & lib.NS_HOPPER_EMPTY)
+
+    @property
+    def jammed(self) -> bool:
+        return bool(self.state & lib.NS_JAMMED)
+
+
+class ScanEnd(Struct, frozen=True):
+    item: int
+    rows: int
+    flags: int
+    detectors: int
+
+
+class Event(Struct, frozen=True):
+    boot: int
+    tag: int
+    number: int
+    run: int
+    item: int
+    kind: int
+    pocket: int
+    miss: int = 0
+    detectors: int = 0
+    gate_error: int = 0
+    pocket_error: int = 0
+    position: int = 0
+
+
+class Refused(Struct, frozen=True):
+    boot: int
+    type: int
+    why: int
+
+
+Command: TypeAlias = Hello | Drive | Route | Ack | Light | Sample | Fire | Clear
+Report: TypeAlias = Greeting | Status | ScanEnd | Event | Refused
+_INTEGERS = {"uint8_t": "B", "int16_t": "h", "uint16_t": "H", "uint32_t": "I", "uint64_t": "Q"}
+
+
+def _layout(name: str) -> struct.Struct:
+    """A C struct's layout, with each array as bytes."""
+    codes = (
+        f"{ffi.sizeof(field.type)}{'x' if field_name == 'unused' else 's'}"
+        if field_name == "unused" or field.type.kind == "array"
+        else _INTEGERS[field.type.cname]
+        for field_name, field in ffi.typeof(name).fields
+    )
+    return struct.Struct("<" + "".join(codes))
+
+
+LAYOUTS: dict[type[Command | Report], tuple[int, struct.Struct]] = {
+    kind: (getattr(lib, name.upper()), _layout(name))
+    for kind in (*get_args(Command), *get_args(Report))
+    for name in ["ns_scan_end" if kind is ScanEnd else f"ns_{kind.__name__.lower()}"]
+}
+_BY_TYPE = {code: (kind, layout) for kind, (code, layout) in LAYOUTS.items()}
+_CRC = kernels().crc32c
+
+
+def seal(code: int, payload: bytes, sequence: int) -> bytes:
+    """Frames any payload as a packet."""
+    packet = bytearray(b"HEADER..%bCRC." % payload)
+    lib.ns_seal(_CRC, ffi.from_buffer(packet), code, sequence & 0xFFFF, len(payload))
+    return bytes(packet)
+
+
+def encode(message: Command | ScanEnd | Status | Event | Refused, sequence: int) -> bytes:
+    code, layout = LAYOUTS[type(message)]
+    return seal(code, layout.pack(*astuple(message)), sequence)
+
+
+def decode(packet: CData) -> Command | Report | None:
+    """None for a type that this version doesn't know, or too few bytes. Extra bytes are ignored."""
+    kind, layout = _BY_TYPE.get(packet.type, (None, None))
+    if not kind or not layout or packet.size < layout.size:
+        return None
+    message: Any = kind(*layout.unpack(ffi.buffer(packet.payload, layout.size)))
+    if kind is Greeting:
+        module = message.module.partition(b"\0")[0].decode("ascii", "replace")
+        message = replace(
+            message,
+            module=module,
+            gate_at=tuple(memoryview(message.gate_at).cast("H")[: message.gates]),
+        )
+    return cast("Command | Report", message)

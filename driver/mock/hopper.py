@@ -1,0 +1,168 @@
+"""What the mock feeds: specimens or a deck, with the faults that each note will meet."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from notesort.core import Design, Direction, Geometry, InputError
+from notesort.core.native import Pixels
+from notesort.driver.mock.settings import FAULTS, MockSettings
+from notesort.models import Example, read_labels
+from notesort.models.examples import Fitness, turned
+from notesort.models.recording import recorded
+from notesort.models.specimen import damage
+from notesort.models.specimen.artwork import DESIGNS
+from notesort.models.specimen.notes import Specimen
+from notesort.models.specimen.sheet import BACKING, MARGIN_ROWS, Pose, Sheet, place
+from notesort.models.specimen.wear import handled
+
+DEFAULT_NOTES = 200
+NEW_DESIGN = Design("XTS", 200, "A")
+NEW_NOTES = 12
+
+
+@dataclass(frozen=True)
+class Paper:
+    """What one pick brings."""
+
+    frames: tuple[Pixels, ...]
+    """As each sensor would see it if it were perfect, with MARGIN_ROWS before and after."""
+    design: Design | None
+    direction: Direction | None
+    fitness: Fitness | None
+    density: float | None
+    faults: frozenset[str] = frozenset()
+    luck: float = 0.0
+    """From 0 to 1. It settles the details of the faults."""
+    sheets: int = 1
+
+    @property
+    def extent(self) -> int:
+        return len(self.frames[0]) - 2 * MARGIN_ROWS
+
+
+class Hopper:
+    def __init__(self, settings: MockSettings) -> None:
+        self._settings, self.picked = settings, 0
+        self._deck = _deck(Path(settings.deck), settings.sensors) if settings.deck else []
+        recording = recorded(Path(settings.deck)) if settings.deck else None
+        self.geometry = recording.geometry if recording else Geometry()
+        self._true_geometry = replace(
+            self.geometry, row_mm=self.geometry.row_mm * (1 + settings.pulse_error)
+        )
+        self._notes = (
+            settings.notes if settings.notes is not None else len(self._deck) or DEFAULT_NOTES
+        )
+        self._on_top: list[Specimen] = []
+        self._chances = np.array([settings.fault.get(fault, 0) for fault in FAULTS])
+        for faces in self._deck[
+            : self._notes
+        ]:  # A bad picture is an error now, not a crash in mid-batch.
+            for example in faces:
+                example.image(self.geometry)
+
+    @property
+    def empty(self) -> bool:
+        return self.picked >= self._notes
+
+    def add_new_design(self, direction: Direction) -> None:
+        """Lays notes that the demo model doesn't know on top, in place of any laid before."""
+        self._notes += NEW_NOTES - len(self._on_top)
+        self._on_top = [
+            Specimen(self._settings.seed, self.picked + index, NEW_DESIGN, direction, 0.005)
+            for index in range(NEW_NOTES)
+        ]
+
+    def warm_up(self) -> None:
+        """Draws the plates now, as drawing one would hold up a real-time belt."""
+        for design in () if self._deck else DESIGNS:
+            for direction in ("A", "C"):
+                Specimen(0, 0, design, direction).face(self._true_geometry)
+
+    def pick(self) -> Paper:
+        rng = np.random.default_rng([self._settings.seed, self.picked, 7])
+        faults = frozenset(
+            fault
+            for fault, hit in zip(FAULTS, rng.random(len(FAULTS)) < self._chances, strict=True)
+            if hit
+        )
+        paper = replace(self._next(rng), faults=faults, luck=rng.random())
+        if self.empty or not faults & {"double", "chain"}:
+            return paper
+        lag = paper.extent if "chain" in faults else round(max(0, paper.luck - 0.3) * 120)
+        frames = tuple(
+            _overlaid(top, under, lag)
+            for top, under in zip(paper.frames, self._next(rng).frames, strict=True)
+        )
+        return replace(paper, frames=frames, sheets=2)
+
+    def _next(self, rng: np.random.Generator) -> Paper:
+        settings, geometry = self._settings, self._true_geometry
+        self.picked += 1
+        if self._deck and not self._on_top:
+            laps, index = divmod(self.picked - 1, len(self._deck))
+            label, turn = self._deck[index][0], laps % 2 == 1
+            faces = [example.image(geometry) for example in self._deck[index]]
+            turn &= isinstance(faces[0], Sheet)
+            direction = turned(label.direction) if label.direction and turn else label.direction
+        else:
+            specimen = (
+                self._on_top.pop()
+                if self._on_top
+                else Specimen.numbered(settings.seed, self.picked)
+            )
+            label, turn = specimen.example(), specimen.direction in "BD"
+            faces, direction = (
+                [specimen.face(geometry, bool(below)) for below in range(settings.sensors)],
+                label.direction,
+            )
+        sheets = [face for face in faces if isinstance(face, Sheet)]
+        if len(sheets) < len(faces):
+            frames = _same_height([face for face in faces if not isinstance(face, Sheet)])
+            return Paper(frames, label.design, direction, label.fitness, label.density)
+        pose = Pose.at_random(rng, turn, sheets[0], geometry)
+        flaws = [damage.KINDS[kind](sheets[0], size, rng) for kind, size in settings.damage.items()]
+        placed = []
+        for below, sheet in enumerate(sheets):
+            sheet = handled(sheet, rng, settings.soil) if settings.soil else sheet
+            for flaw in flaws:
+                sheet = flaw.on(sheet, bool(below))
+            placed.append(place(sheet, pose.from_below() if below else pose, geometry))
+        altered = flaws or settings.soil  # Then the label's fitness no longer holds.
+        return Paper(
+            _same_height(placed),
+            label.design,
+            direction,
+            None if altered else label.fitness,
+            None if altered else label.density,
+        )
+
+
+def _deck(table: Path, sensors: int) -> list[tuple[Example, ...]]:
+    rows = read_labels(table)
+    deck = [tuple(rows[start : start + sensors]) for start in range(0, len(rows), sensors)]
+    for faces in deck:
+        if len(faces) < sensors or (
+            sensors > 1 and len({face.physical_note for face in faces}) > 1
+        ):
+            raise InputError(
+                f"{faces[0]}: with two sensors, a deck needs two rows for each note, with the "
+                "same `note`."
+            )
+    return deck
+
+
+def _same_height(frames: list[Pixels]) -> tuple[Pixels, ...]:
+    rows = max(2 * MARGIN_ROWS + 1, *map(len, frames))
+    return tuple(
+        f if len(f) == rows else np.pad(f, ((0, rows - len(f)), (0, 0)), constant_values=BACKING)
+        for f in frames
+    )
+
+
+def _overlaid(top: Pixels, under: Pixels, lag_rows: int) -> Pixels:
+    both = np.full((max(len(top), lag_rows + len(under)), top.shape[1]), BACKING, np.uint8)
+    both[lag_rows : lag_rows + len(under)] = under
+    np.copyto(both[: len(top)], top, where=top > BACKING + 6)
+    return both

@@ -1,0 +1,77 @@
+"""mock: and replay:, the simulated machine in this process, on a virtual clock."""
+
+from pathlib import Path
+
+from notesort.core import InputError
+from notesort.driver.mock.machine import Machine
+from notesort.driver.mock.settings import query_options, settings_from
+from notesort.models.labels import TABLE
+from notesort.models.recording import recorded
+
+
+class MockLink:
+    """Time passes only while the host reads, and while it is charged for working on a scan."""
+
+    def __init__(self, machine: Machine) -> None:
+        self._machine, self._wire = machine, machine.wire
+        self._charged_scans = 0
+
+    def read(self, into: memoryview, timeout_s: float) -> int:
+        machine, count = self._machine, 0
+        deadline, scans = machine.now_s + timeout_s, machine.scans
+        while True:
+            while count < len(into) and (
+                data := self._wire.pending(machine.now_s)[: len(into) - count]
+            ):
+                into[count : count + len(data)] = data
+                self._wire.sent(len(data))
+                count += len(data)
+            if (
+                machine.now_s >= deadline
+                or count == len(into)
+                or (count and self._charged_scans != machine.scans)
+                or machine.scans != scans
+            ):
+                return count
+            machine.step(deadline)
+
+    def write(self, data: bytes) -> None:
+        machine = self._machine
+        if self._charged_scans != machine.scans:
+            self._charged_scans, busy_until = (
+                machine.scans,
+                machine.now_s + machine.settings.host_delay_ms / 1000,
+            )
+            while machine.now_s < busy_until:
+                machine.step(busy_until)
+        self._wire.write(data, machine.now_s)
+
+    def now(self) -> float:
+        return self._machine.now_s
+
+    def close(self) -> None:
+        self._machine.close()
+
+
+def open_mock(url: str) -> MockLink:
+    place, _, query = url.partition(":")[2].partition("?")
+    if place:
+        raise InputError(
+            f"{url}: the mock's options follow a question mark, as in mock:?notes=200&seed=1."
+        )
+    return MockLink(Machine(settings_from(query_options(query))))
+
+
+def open_replay(url: str) -> MockLink:
+    folder, _, query = url.partition(":")[2].partition("?")
+    recording = recorded(Path(folder))
+    if recording and recording.raw:
+        raise InputError(
+            f"{folder} was recorded with --raw, and only corrected frames can be replayed."
+        )
+    own = {
+        "deck": str(Path(folder, TABLE)),
+        "perfect": True,
+        "sensors": recording.sensors if recording else 1,
+    }
+    return MockLink(Machine(settings_from([*own.items(), *query_options(query)])))

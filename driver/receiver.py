@@ -1,0 +1,104 @@
+"""Bytes in, scans and reports out. It does no I/O, and rows never reach Python."""
+
+from collections.abc import Iterator
+from typing import Literal, TypeAlias
+
+import numpy as np
+from msgspec import Struct
+
+from notesort.core import Geometry
+from notesort.core.native import Pixels, ffi, kernels, lib, pointer
+from notesort.driver.calibration import Shading
+from notesort.driver.messages import Event, Greeting, Refused, ScanEnd, Status, decode
+
+BUFFER_BYTES = 1 << 19
+ScanStatus: TypeAlias = Literal["ok", "lost-rows", "no-light", "chain"]
+
+
+class Scan(Struct, frozen=True):
+    item: int
+    frames: tuple[Pixels, ...]
+    """One per sensor. Their memory is reused for a later scan, so copy any that you keep."""
+    status: ScanStatus
+    detectors: int = 0
+    """The `ns_detector` bits of those that flagged it."""
+
+
+Message: TypeAlias = Scan | Greeting | Status | Event | Refused
+
+
+class Receiver:
+    def __init__(self, kernel_set: str | None = None) -> None:
+        self._buffer = np.empty(BUFFER_BYTES, np.uint8)
+        self._start = self._end = 0
+        self._data, self._space = pointer(self._buffer), self._buffer.data
+        self._packet = ffi.new("ns_packet *")
+        self.assembler = ffi.new("ns_assembler *", {"kernels": kernels(kernel_set)})
+        self._frames = np.empty((2, 0, 0, 0), np.uint8)
+        self._scans = 0
+
+    def expect(self, geometry: Geometry, sensors: int, shading: tuple[Shading, ...] = ()) -> None:
+        """Without shading, frames are left raw."""
+        assembler, self._shading = self.assembler, shading
+        assembler.row_pixels, assembler.strip_pixels = geometry.row_pixels, geometry.strip_pixels
+        assembler.frame_rows, assembler.sensors, assembler.open = geometry.frame_rows, sensors, 0
+        self._frames = np.empty((2, sensors, geometry.frame_rows, geometry.row_pixels), np.uint8)
+        self._channels = [assembler.channels[sensor] for sensor in range(sensors)]
+        for channel in self._channels:
+            channel.dark = ffi.NULL
+        for channel, own in zip(self._channels, shading, strict=False):
+            channel.dark, channel.gain = pointer(own.dark), pointer(own.gain, "uint16_t")
+            channel.spans, channel.span_count = pointer(own.spans, "ns_span"), len(own.spans)
+            channel.strip_light = own.strip_light
+
+    def room(self) -> memoryview:
+        """Where the next bytes go. Then call `take`."""
+        self._space[: self._end - self._start] = self._space[self._start : self._end]
+        self._start, self._end = 0, self._end - self._start
+        return self._space[self._end :]
+
+    def take(self, count: int) -> Iterator[Message]:
+        """What the new bytes complete. Anything not iterated over is kept for the next call."""
+        self._end += count
+        return self._messages()
+
+    def _messages(self) -> Iterator[Message]:
+        assembler, packet = self.assembler, self._packet
+        while True:
+            self._start += lib.ns_assemble(
+                assembler, self._data + self._start, self._end - self._start, packet
+            )
+            if not packet.payload:
+                return
+            if packet.type == lib.NS_ROW:
+                if assembler.open:  # Its end was lost.
+                    yield self._finish(None)
+                else:
+                    self._begin(int.from_bytes(ffi.buffer(packet.payload, 4), "little"))
+                continue
+            message = decode(packet)
+            if isinstance(message, ScanEnd):
+                if not assembler.open or assembler.item != message.item:
+                    self._begin(message.item)
+                yield self._finish(message)
+            elif isinstance(message, Greeting | Status | Event | Refused):
+                yield message
+
+    def _begin(self, item: int) -> None:
+        self._scans += 1
+        self.assembler.open, self.assembler.item = 1, item
+        self._filling = list(zip(self._channels, self._frames[self._scans % 2], strict=True))
+        for channel, frame in self._filling:
+            channel.frame, channel.rows, channel.broken, channel.unlit = pointer(frame), 0, 0, 0
+
+    def _finish(self, end: ScanEnd | None) -> Scan:
+        self.assembler.open = 0
+        frames = []
+        status: ScanStatus = "chain" if end and end.flags & lib.NS_TOO_LONG else "ok"
+        for channel, frame in self._filling:
+            frames.append(frame[: channel.rows])
+            if not end or channel.broken or channel.rows != end.rows or end.flags & lib.NS_OVERRUN:
+                status = "lost-rows"
+            elif channel.unlit:
+                status = "no-light"
+        return Scan(self.assembler.item, tuple(frames), status, end.detectors if end else 0)

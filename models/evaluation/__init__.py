@@ -1,0 +1,6 @@
+"""Error rates against labels. It needs the `train` extra."""
+
+from notesort.models.evaluation.scores import score
+from notesort.models.evaluation.trials import Trial, cross_validate, try_model
+
+__all__ = ["Trial", "cross_validate", "score", "try_model"]

@@ -1,0 +1,160 @@
+"""Recordings: a folder of PNG frames, their label table, and a sidecar that says how they were
+made.
+
+The sidecar is JSON lines: a header for each session, then a line for each scan.
+"""
+
+import csv
+import fcntl
+import io
+import os
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from notesort.core import Geometry, InputError
+from notesort.core.files import atomically, to_json
+from notesort.core.native import Pixels
+from notesort.models.labels import COLUMNS, TABLE, find_header, parse_row
+from notesort.models.pictures import write_png
+
+FORMAT = "notesort recording"
+VERSION = 1
+SIDECAR = "capture.jsonl"
+LABELS = ("currency", "value", "series", "direction", "fitness", "density")
+_OTHER_FACE = {"A": "C", "B": "D", "C": "A", "D": "B"}
+
+
+class Header(msgspec.Struct, frozen=True):
+    geometry: Geometry
+    sensors: int
+    raw: bool
+    greeting: dict[str, Any]
+    format: str = FORMAT
+    version: int = VERSION
+
+
+def recorded(place: Path) -> Header | None:
+    """How a folder's frames, or a table's, were recorded, if there is a sidecar to say."""
+    path = (place.parent if place.is_file() else place) / SIDECAR
+    if not path.is_file():
+        return None
+    try:
+        with path.open("rb") as file:
+            header = msgspec.json.decode(file.readline(1 << 16), type=Header)
+    except (OSError, msgspec.DecodeError) as error:
+        raise InputError(f"The sidecar {path} is damaged: {error}.") from error
+    if header.version > VERSION:
+        raise InputError(
+            f"{path} has format version {header.version}, which needs a newer notesort."
+        )
+    return header
+
+
+def check_labels(labels: Mapping[str, str]) -> None:
+    if unknown := set(labels).difference(LABELS):
+        raise InputError(f"There is no label {min(unknown)!r}, only {', '.join(LABELS)}.")
+    for name, text in labels.items():
+        if re.match(r"\s*[=+@-]", text) and name != "density":
+            raise InputError(
+                f"The label {name} starts with {text.strip()[0]!r}, so a spreadsheet would take "
+                "it for a formula."
+            )
+    try:
+        parse_row({"file": TABLE, **labels}, Path())
+    except InputError as error:
+        raise InputError(f"Bad label: {error}") from error
+
+
+class Recording:
+    """Adds to a new or an existing recording. A row is written only after its frames are whole."""
+
+    def __init__(self, folder: Path, header: Header, labels: Mapping[str, str]) -> None:
+        check_labels(labels)
+        self._folder, self._labels, earlier = folder, labels, recorded(folder)
+        if earlier and not (
+            earlier.geometry.resembles(header.geometry)
+            and (earlier.sensors, earlier.raw) == (header.sensors, header.raw)
+        ):
+            raise InputError(
+                f"{folder} was recorded with other sensors or another --raw setting. Use a new "
+                "folder."
+            )
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(folder, os.O_RDONLY)
+        except OSError as error:
+            raise InputError(f"Can't record into {folder}: {error.strerror}.") from error
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._begin(header)
+        except BaseException as error:
+            self.close()
+            if isinstance(error, BlockingIOError):
+                raise InputError(f"Another program is recording into {folder}.") from error
+            raise
+
+    def _begin(self, header: Header) -> None:
+        table, self._separator, self._columns = self._folder / TABLE, ",", list(COLUMNS)
+        if table.exists():  # A spreadsheet may have saved it since, in its own way.
+            _, self._separator, self._columns = find_header(table)
+            if missing := set(self._labels).difference(self._columns):
+                raise InputError(
+                    f"{table} has no column {min(missing)!r}. Add it, or use a new folder."
+                )
+        else:
+            with atomically(table) as draft:
+                draft.write_text(",".join(COLUMNS) + "\n")
+        numbers = (re.match(r"\d+", path.name) for path in self._folder.glob("*.png"))
+        self._last = max((int(number[0]) for number in numbers if number), default=0)
+        self._session = os.urandom(3).hex()
+        _append(self._folder / SIDECAR, to_json(header) + "\n")
+
+    def next_names(self, sensors: int) -> list[str]:
+        self._last += 1
+        return [f"{self._last:06}{'-2' * sensor}.png" for sensor in range(sensors)]
+
+    def write_frames(self, names: Sequence[str], frames: Sequence[Pixels]) -> None:
+        """Several threads may do this at once."""
+        for name, frame in zip(names, frames, strict=True):
+            with atomically(self._folder / name) as draft:
+                write_png(draft, frame)
+
+    def add(self, item: int, status: str, names: Sequence[str]) -> None:
+        rows = io.StringIO()
+        writer = csv.DictWriter(
+            rows,
+            self._columns,
+            extrasaction="ignore",
+            delimiter=self._separator,
+            lineterminator="\n",
+        )
+        for sensor, name in enumerate(names):
+            row = {"file": name, "note": f"scan-{self._session}-{item}", **self._labels}
+            if sensor and row.get("direction"):
+                row["direction"] = _OTHER_FACE[row["direction"].upper()]
+            writer.writerow(row)
+        _append(self._folder / TABLE, rows.getvalue())
+        _append(
+            self._folder / SIDECAR, to_json({"item": item, "status": status, "files": names}) + "\n"
+        )
+
+    def close(self) -> None:
+        os.close(self._lock)
+
+
+def _append(path: Path, lines: str) -> None:
+    """Adds all of the lines or, on a full disk, none."""
+    with path.open("a+b", buffering=0) as file:
+        size = file.tell()
+        unended = size and os.pread(file.fileno(), 1, size - 1) not in b"\r\n"
+        data = b"\n" * unended + lines.encode()
+        try:
+            while data:
+                data = data[file.write(data) :]
+        except OSError:
+            file.truncate(size)
+            raise

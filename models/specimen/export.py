@@ -1,0 +1,63 @@
+"""Writes specimens as a folder of frames with a label table."""
+
+import csv
+from pathlib import Path
+
+import numpy as np
+
+from notesort.core import Geometry, InputError
+from notesort.core.files import atomically
+from notesort.models.examples import Example
+from notesort.models.labels import COLUMNS, TABLE
+from notesort.models.pictures import write_png
+from notesort.models.specimen.notes import specimens
+from notesort.models.specimen.sheet import BACKING, Pose, Sheet, place, with_noise
+from notesort.models.workers import Progress, in_parallel, quietly, reported
+
+
+def full_frame(example: Example, geometry: Geometry, seed: int) -> np.ndarray:
+    """The note somewhere in a frame of the greatest height."""
+    sheet, rng = (
+        example.image(geometry),
+        np.random.default_rng([seed, int(example.name.partition(".")[0])]),
+    )
+    assert isinstance(sheet, Sheet)
+    rows = place(sheet, Pose.at_random(rng, False, sheet, geometry), geometry)
+    frame = np.full((geometry.frame_rows, geometry.row_pixels), BACKING, np.uint8)
+    top = rng.integers(len(frame) - len(rows) + 1)
+    frame[top : top + len(rows), : -geometry.strip_pixels] = rows[:, : -geometry.strip_pixels]
+    return with_noise(frame, rng)
+
+
+def write_specimens(folder: Path, count: int, seed: int, progress: Progress = quietly) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} already exists and is not empty. Choose a new folder.")
+    folder.absolute().parent.mkdir(parents=True, exist_ok=True)
+    with atomically(folder) as draft:
+        draft.mkdir()
+
+        def write(geometry: Geometry, example: Example) -> list[object]:
+            write_png(draft / example.name, full_frame(example, geometry, seed))
+            design = example.design
+            assert design is not None
+            return [
+                example.name,
+                design.currency,
+                design.value,
+                design.series,
+                example.direction,
+                example.fitness,
+                example.density,
+                example.note,
+                "",
+                "",
+            ]
+
+        with (draft / TABLE).open("w", newline="") as table:
+            writer = csv.writer(table, lineterminator="\n")
+            writer.writerow(COLUMNS)
+            writer.writerows(
+                reported(
+                    in_parallel(Geometry, write, specimens(count, seed)), count, "Drawing", progress
+                )
+            )

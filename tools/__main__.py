@@ -1,0 +1,3 @@
+from notesort.tools.cli import main
+
+main()

@@ -1,0 +1,84 @@
+"""`notesort COMMAND`. A command's module is imported only when it runs, so that help is instant."""
+
+import importlib
+import os
+import signal
+import sys
+
+import typer
+
+COMMANDS = {
+    "sort": "Sort the notes in the hopper.",
+    "capture": "Record a frame of each note, with its labels.",
+    "train": "Train a model from label tables.",
+    "classify": "Give verdicts for frames, folders of frames or label tables.",
+    "evaluate": "Measure error rates against the labels.",
+    "specimens": "Write a labelled set of specimen frames.",
+    "mock": "Serve the simulated machine in real time.",
+    "report": "Give totals from a journal.",
+    "control": "Send a command to a running `sort --wait`.",
+    "calibrate": "Calibrate a module's sensors or its transport.",
+    "doctor": "Find modules, and check one.",
+    "panel": "Serve the operator's web page.",
+    "bench": "Measure speed, beside the OpenCV baseline.",
+}
+EXTRAS = {
+    "train": ("sklearn", "scipy", "pywt", "matplotlib", "threadpoolctl"),
+    "panel": ("starlette", "uvicorn", "prometheus_client"),
+    "bench": ("cv2",),
+}
+
+
+def _overview() -> typer.Typer:
+    app = typer.Typer(
+        help="An open driver and controller for banknote sorters.",
+        add_completion=False,
+        rich_markup_mode=None,
+        no_args_is_help=True,
+    )
+    for name, summary in COMMANDS.items():
+        app.command(name, help=summary, short_help=summary)(lambda: None)
+    return app
+
+
+def _run(name: str, arguments: list[str]) -> None:
+    module = importlib.import_module(f"notesort.tools.commands.{name}")
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.command()(module.run)
+    app(arguments, prog_name=f"notesort {name}")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[:1] == ["--config"] and len(arguments) > 2:  # It may also come before the command.
+        arguments = [arguments[2], *arguments[:2], *arguments[3:]]
+    if not arguments or arguments[0] not in COMMANDS:
+        _overview()(arguments, prog_name="notesort")
+    # Work is spread over the cores by note. A thread pool inside BLAS would only contend with that.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from notesort.core import InputError, NotesortError
+
+    try:
+        _run(arguments[0], arguments[1:])
+    except NotesortError as error:
+        _fail(str(error), 2 if isinstance(error, InputError) else 1)
+    except ModuleNotFoundError as error:
+        package = (error.name or "").partition(".")[0]
+        for extra in (extra for extra, packages in EXTRAS.items() if package in packages):
+            extra = arguments[0] if arguments[0] in EXTRAS else extra
+            _fail(
+                f"This needs {package}, from the extra {extra!r}. In the checkout, run: pip "
+                f"install '.[{extra}]'",
+                1,
+            )
+        raise
+    except BrokenPipeError:
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGPIPE)
+    except OSError as error:
+        _fail(f"{error.filename or 'Output'}: {error.strerror or error}.", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"notesort: {message}", file=sys.stderr)
+    raise SystemExit(status)

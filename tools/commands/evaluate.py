@@ -1,0 +1,117 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from notesort.core import InputError
+from notesort.core.files import atomically, check_writable, to_json
+from notesort.models import load_model
+from notesort.models.evaluation import cross_validate, score, try_model
+from notesort.models.evaluation.comparisons import Comparison
+from notesort.models.training import Options
+from notesort.tools import evaluation
+from notesort.tools.config import AsJson, ConfigFile, load_config
+from notesort.tools.documents import print_tables, to_html, write_csv
+from notesort.tools.terminal import progress_bars
+from notesort.tools.training import (
+    KernelName,
+    Levels,
+    MethodName,
+    Regions,
+    Seed,
+    Tables,
+    Wavelet,
+    prepare,
+)
+
+
+def run(
+    labels: Tables,
+    model: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Test this model. By default the settings file's, if it names one."
+        ),
+    ] = None,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=2, max=20, help="Cross-validate by physical note. With no model, 2."),
+    ] = None,
+    feeds: Annotated[
+        int,
+        typer.Option(min=1, max=100, help="Feed each picture this often, turning and moving it."),
+    ] = 1,
+    html: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Write a report with plots and pictures of the failures."
+        ),
+    ] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="CSV", help="Write each note's features and scores.")
+    ] = None,
+    method: MethodName = "default",
+    wavelet: Wavelet = "haar",
+    levels: Levels = 1,
+    kernel: KernelName = None,
+    regions: Regions = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+    config: ConfigFile = None,
+) -> None:
+    """Measure error rates against the labels. With --method paper, also the papers' comparisons."""
+    for path in filter(None, (html, export)):
+        check_writable(path)
+    examples, options = prepare(labels, config, method, wavelet, levels, kernel, regions, seed)
+    trains = folds is not None or options != Options(
+        seed=seed, geometry=options.geometry, limits=options.limits
+    )
+    if model and trains:
+        raise InputError(
+            "--model tests a model that is already trained. Drop it, or drop --folds and the "
+            "training options."
+        )
+    model_file = None if trains else load_config(config, model=model).model
+    trials, geometry, comparison = [], options.geometry, Comparison(options)
+    with progress_bars() as progress:
+        if model_file:
+            loaded = load_model(model_file)
+            trials, geometry = (
+                try_model(loaded, examples, options.limits, feeds, seed, progress),
+                loaded.geometry,
+            )
+        for trained, tested in (
+            () if model_file else cross_validate(examples, options, folds or 2, progress)
+        ):
+            trials += try_model(trained.model, tested, options.limits, feeds, seed, progress)
+            if method == "paper":
+                comparison.add(trained, tested)
+    scores = score(trials) | ({"paper": comparison.result()} if method == "paper" else {})
+    tables, by_class = evaluation.headline_tables(scores), evaluation.paper_tables(scores)
+    if export:
+        with atomically(export) as draft, draft.open("w", newline="") as file:
+            write_csv(file, *evaluation.export_rows(trials))
+    if html:
+        how = (
+            f"The model {model_file}"
+            if model_file
+            else f"{folds or 2}-fold cross-validation of the {method} method"
+        )
+        galleries = {
+            "Curves": evaluation.plots(scores),
+            "Failures": evaluation.failure_pictures(trials, geometry),
+        }
+        remarks = [f"{how}, on {', '.join(map(str, labels))}."]
+        with atomically(html) as draft:
+            draft.write_text(
+                to_html(
+                    "notesort evaluation",
+                    remarks,
+                    [*tables, evaluation.confusion_table(scores), *by_class],
+                    galleries,
+                )
+            )
+    if as_json:
+        print(to_json(scores))
+    else:
+        print_tables([*tables, *by_class] if method == "paper" else tables)

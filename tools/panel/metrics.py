@@ -1,0 +1,71 @@
+"""Prometheus metrics. Counts are those of the open batch, so they start again with each one."""
+
+from collections.abc import Iterator
+
+from prometheus_client import CollectorRegistry, generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from notesort.controller.desk import FAULT_KINDS
+from notesort.core import NotesortError
+from notesort.tools.panel.remote import Remote
+
+
+class _SorterCollector(Collector):
+    def __init__(self, remote: Remote) -> None:
+        self._remote = remote
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            status = self._remote.status()
+        except NotesortError:
+            status = {}
+        yield GaugeMetricFamily("notesort_up", "Whether the sorter answers.", bool(status))
+        if not status:
+            return
+        summary, machine = status["summary"], status["machine"]
+        yield GaugeMetricFamily("notesort_batch", "The open batch's number.", status["batch"])
+        yield GaugeMetricFamily(
+            "notesort_sorting", "Whether notes are being fed.", status["state"] == "sorting"
+        )
+        yield GaugeMetricFamily(
+            "notesort_notes_per_minute", "The present rate.", status["notes_per_minute"]
+        )
+        yield GaugeMetricFamily(
+            "notesort_unaccounted", "Items on the belt or lost in a jam.", summary["unaccounted"]
+        )
+        yield CounterMetricFamily("notesort_fed", "Items fed.", summary["fed"])
+        yield CounterMetricFamily(
+            "notesort_late", "Notes rejected for a late verdict.", summary["late"]
+        )
+        yield CounterMetricFamily(
+            "notesort_suspect", "Notes that a detector flagged.", summary["suspect"]
+        )
+        yield CounterMetricFamily(
+            "notesort_lost_packets", "Packets lost on the link.", machine["lost_packets"]
+        )
+        notes = CounterMetricFamily("notesort_notes", "Items by pocket.", labels=["pocket"])
+        value = CounterMetricFamily(
+            "notesort_value", "Value by pocket and currency.", labels=["pocket", "currency"]
+        )
+        for pocket, total in summary["pockets"].items():
+            notes.add_metric([pocket], total["notes"])
+            for currency, amount in total["value"].items():
+                value.add_metric([pocket, currency], float(amount))
+        faults = GaugeMetricFamily(
+            "notesort_fault", "Whether the operator is needed, by kind.", labels=["kind"]
+        )
+        for kind in FAULT_KINDS:
+            faults.add_metric([kind], any(fault["kind"] == kind for fault in status["faults"]))
+        led = GaugeMetricFamily(
+            "notesort_led_ratio", "LED brightness against that at calibration.", labels=["sensor"]
+        )
+        for sensor, share in enumerate(machine["led"]):
+            led.add_metric([str(sensor)], float(share))
+        yield from (notes, value, faults, led)
+
+
+def exposition(remote: Remote) -> bytes:
+    registry = CollectorRegistry()
+    registry.register(_SorterCollector(remote))
+    return generate_latest(registry)

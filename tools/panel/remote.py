@@ -1,0 +1,41 @@
+"""The panel's view of its sorter."""
+
+import sqlite3
+import threading
+import time
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Any
+
+from notesort.controller import database
+from notesort.controller.control import send_order
+from notesort.controller.orders import GetStatus, Order
+from notesort.core import InputError
+
+FRESH_S = 0.2
+"""However many browsers ask, the sorter is asked at most this often."""
+
+
+class Remote:
+    def __init__(self, socket: Path) -> None:
+        self._socket, self._lock = socket, threading.Lock()
+        self._status: dict[str, Any] = {}
+        self._asked_at = 0.0
+
+    def status(self) -> dict[str, Any]:
+        with self._lock:
+            if time.monotonic() - self._asked_at > FRESH_S:
+                self._status = send_order(self._socket, GetStatus(), timeout_s=2)
+                self._asked_at = time.monotonic()
+            return self._status
+
+    def send(self, order: Order) -> dict[str, Any]:
+        status = send_order(self._socket, order)
+        self._asked_at = 0.0
+        return status
+
+    def journal(self) -> AbstractContextManager[sqlite3.Connection]:
+        """It stays readable when the sorter has gone."""
+        if not (path := (self._status or self.status())["journal"]):
+            raise InputError("This sorter keeps no journal file. Start it with --journal.")
+        return database.reading(Path(path))

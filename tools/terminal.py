@@ -1,0 +1,87 @@
+"""Progress, tables and signals, for the commands."""
+
+import re
+import signal
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn
+from rich.progress import Progress as Bars
+from rich.table import Table
+from rich.text import Text
+
+from notesort.models.workers import Progress
+
+
+def plain(value: object) -> str:
+    """Users' text, without the control characters that a terminal would obey."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", "\N{REPLACEMENT CHARACTER}", str(value))
+
+
+def say(message: str) -> None:
+    Console(stderr=True, soft_wrap=True).print(Text(plain(message)))
+
+
+def amounts_text(amounts: Mapping[str, object]) -> str:
+    return ", ".join(f"{currency} {amount:,}" for currency, amount in amounts.items())
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(*header, title=Text(plain(title)), title_justify="left", min_width=len(title))
+    for row in rows:
+        table.add_row(
+            *(
+                Text(plain(cell), justify="right" if isinstance(cell, int) else "left")
+                for cell in row
+            )
+        )
+    console = Console()
+    if not console.is_terminal:
+        console.width = 200
+    console.print(table)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """On standard error: bars on a terminal, and otherwise a line per step."""
+    console, tasks = Console(stderr=True), dict[str, TaskID]()
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn()
+    with Bars(
+        *columns, console=console, disable=not console.is_terminal, redirect_stdout=False
+    ) as bars:
+
+        def progress(step: str, done: int, total: int) -> None:
+            if step not in tasks:
+                tasks[step] = bars.add_task(step)
+            if done == 1 and not console.is_terminal:
+                say(f"{step}: {total:,}" if total else step)
+            bars.update(tasks[step], completed=done, total=total or None)
+
+        yield progress
+
+
+@contextmanager
+def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
+    """Ctrl-C, SIGTERM and a closed terminal ask for an orderly end. The third time, they don't
+    ask."""
+    asked = 0
+
+    def handle(number: int, frame: object) -> None:
+        nonlocal asked
+        asked += 1
+        if asked > 2:
+            raise KeyboardInterrupt
+        stop()
+
+    watched = [
+        n
+        for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN
+    ]
+    before = {number: signal.signal(number, handle) for number in watched}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

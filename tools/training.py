@@ -1,0 +1,75 @@
+"""The options that `train` and `evaluate` share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from notesort.core import Geometry, InputError, Method
+from notesort.models import Example, read_labels
+from notesort.models.recording import recorded
+from notesort.models.training.options import Box, Kernel, Options, Side
+from notesort.tools.config import checked, load_config, read_toml
+
+Tables = Annotated[
+    list[Path],
+    typer.Argument(metavar="LABELS...", help="Label tables, or folders that hold a labels.csv."),
+]
+MethodName = Annotated[
+    Method,
+    typer.Option("--method", help="`paper` is the method as published, which never rejects."),
+]
+Wavelet = Annotated[str, typer.Option("--wavelet", help="haar, or db1 to db10.")]
+Levels = Annotated[int, typer.Option("--levels", help="Of the wavelet transform, 1 to 4.")]
+KernelName = Annotated[Kernel | None, typer.Option("--kernel", help="Of the fitness SVM.")]
+Regions = Annotated[
+    Path | None,
+    typer.Option("--regions", metavar="FILE", help="TOML that places low-texture regions by hand."),
+]
+Seed = Annotated[int, typer.Option("--seed", min=0, max=2**32 - 1)]
+
+
+def prepare(
+    tables: list[Path],
+    config: Path | None,
+    method: Method,
+    wavelet: str,
+    levels: int,
+    kernel: Kernel | None,
+    regions: Path | None,
+    seed: int,
+) -> tuple[list[Example], Options]:
+    boxes = (
+        checked(read_toml(regions, "regions file"), dict[str, dict[Side, Box]], regions)
+        if regions
+        else {}
+    )
+    options = Options(
+        method,
+        wavelet,
+        levels,
+        kernel,
+        boxes,
+        seed,
+        _geometry_of(tables),
+        load_config(config).limits,
+    )
+    return [example for table in tables for example in read_labels(table)], options
+
+
+def _geometry_of(tables: list[Path]) -> Geometry:
+    """That of the machine which recorded them."""
+    geometry = None
+    for table in tables:
+        if header := recorded(table):
+            if header.raw:
+                raise InputError(
+                    f"{table} was recorded with --raw, and only corrected frames can be used."
+                )
+            geometry = geometry or header.geometry
+            if not geometry.resembles(header.geometry):
+                raise InputError(
+                    f"{table} has frames of {header.geometry}, but an earlier table's are "
+                    f"{geometry}."
+                )
+    return geometry or Geometry()

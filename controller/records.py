@@ -23,7 +23,9 @@ class Deposit(Struct, frozen=True, forbid_unknown_fields=True):
     """By currency."""
 
     def __post_init__(self) -> None:
-        if not all(amount.is_finite() and amount >= 0 for amount in self.declared.values()):
+        if not all(
+            Decimal(amount).is_finite() and amount >= 0 for amount in self.declared.values()
+        ):
             raise InputError("A declared amount must be 0 or more")
 
 

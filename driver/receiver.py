@@ -34,8 +34,8 @@ class Receiver:
         self._data, self._space = pointer(self._buffer), self._buffer.data
         self._packet = ffi.new("ns_packet *")
         self.assembler = ffi.new("ns_assembler *", {"kernels": kernels(kernel_set)})
-        self._frames = np.empty((2, 0, 0, 0), np.uint8)
         self._scans = 0
+        self.expect(Geometry(), 0)  # Until a module has greeted, its rows are dropped.
 
     def expect(self, geometry: Geometry, sensors: int, shading: tuple[Shading, ...] = ()) -> None:
         """Without shading, frames are left raw."""

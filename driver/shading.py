@@ -33,6 +33,7 @@ Ask: TypeAlias = Callable[[str], None]
 
 def calibrate(device: "Device", ask: Ask | None = None) -> Calibration:
     greeting = device.greeting
+    device.use(None)
 
     def show(target: int) -> None:
         if greeting.features & lib.NS_OWN_TARGETS:

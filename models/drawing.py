@@ -47,7 +47,16 @@ class Overlay:
             across, down = {"tear": reach[::-1], "diagonal-tear": [reach[0] * 0.8] * 2}.get(
                 defect.kind, reach
             )
-            self.box((defect.x_mm - across, defect.y_mm - down, defect.x_mm + across, defect.y_mm + down), DAMAGE, 3)
+            self.box(
+                (
+                    defect.x_mm - across,
+                    defect.y_mm - down,
+                    defect.x_mm + across,
+                    defect.y_mm + down,
+                ),
+                DAMAGE,
+                3,
+            )
 
 
 def squared(frame: Pixels, pixel_mm: float, row_mm: float, per_mm: float) -> Image.Image:

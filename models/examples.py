@@ -1,5 +1,6 @@
 """A labelled note face, wherever its pixels come from."""
 
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -44,10 +45,14 @@ class Example:
         except InputError as error:
             raise InputError(f"{self.origin}: {error}" if self.origin else str(error)) from error
 
+    def rng(self, seed: int) -> np.random.Generator:
+        """The same for this file wherever its table lies, and whichever row it is."""
+        return np.random.default_rng([seed, zlib.crc32(re.split(r"[/\\]", self.name)[-1].encode())])
+
     def frame(self, geometry: Geometry, seed: int = 0) -> Pixels:
         """A frame is itself, and a picture is what a sensor would see of it, a little skewed."""
         image = self.image(geometry)
         if not isinstance(image, Sheet):
             return image
-        rng = np.random.default_rng([seed, zlib.crc32(self.name.rpartition("/")[2].encode())])
+        rng = self.rng(seed)
         return photograph(image, Pose.at_random(rng, False, image, geometry), geometry, rng)

@@ -9,7 +9,13 @@ from notesort.core import Inspector
 from notesort.models import DEMO_MODEL, load_model
 
 pytest.register_assert_rewrite("support")
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=list(HealthCheck),
+)
 settings.load_profile("seeded")
 
 

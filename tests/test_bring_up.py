@@ -17,13 +17,29 @@ from support import notesort, sort_mock
 from support.rig import Cable, Rig
 
 
-@pytest.mark.parametrize("flaws", ["gain_spread=0.2&dead_pixels=5&mirrored=1", "segments=3", "segments=8&mirrored=1&dead_pixels=9&sensors=2"])
+@pytest.mark.parametrize(
+    "flaws",
+    [
+        "gain_spread=0.2&dead_pixels=5&mirrored=1",
+        "segments=3",
+        "segments=8&mirrored=1&dead_pixels=9&sensors=2",
+    ],
+)
 def test_a_flawed_sensor_sorts_as_a_perfect_one_does_once_calibrated(tmp_path, flaws):
     notesort("calibrate", "--device", f"mock:?{flaws}", "--calibration", tmp_path / "c.json")
     flawed = sort_mock(tmp_path, f"notes=60&{flaws}", calibration=tmp_path / "c.json")[0]
     perfect = sort_mock(tmp_path, f"notes=60&perfect=1&sensors={1 + ('sensors' in flaws)}")[0]
-    assert [(r.verdict.design, r.verdict.direction) for r in flawed] == [(r.verdict.design, r.verdict.direction) for r in perfect]
-    assert max(abs(a.verdict.soil - b.verdict.soil) for a, b in zip(flawed, perfect, strict=True) if a.verdict.design) < 0.005
+    assert [(r.verdict.design, r.verdict.direction) for r in flawed] == [
+        (r.verdict.design, r.verdict.direction) for r in perfect
+    ]
+    assert (
+        max(
+            abs(a.verdict.soil - b.verdict.soil)
+            for a, b in zip(flawed, perfect, strict=True)
+            if a.verdict.design
+        )
+        < 0.005
+    )
 
 
 def test_calibration_evens_out_white_and_finds_the_dead_pixels():
@@ -31,7 +47,9 @@ def test_calibration_evens_out_white_and_finds_the_dead_pixels():
         assert len(device.calibration.sensors[0].dead_pixels) == 5
         assert abs(device.sample(lib.NS_WHITE_TARGET)[0, :, :1568].mean(0) - 245).max() < 2
         device.use(None)
-        assert np.quantile(device.sample(lib.NS_WHITE_TARGET).mean(1), 0.99) == pytest.approx(0.87 * 255, rel=0.02)
+        assert np.quantile(device.sample(lib.NS_WHITE_TARGET).mean(1), 0.99) == pytest.approx(
+            0.87 * 255, rel=0.02
+        )
 
 
 def test_a_module_without_its_own_targets_has_the_operator_lay_them(tmp_path, monkeypatch):
@@ -43,7 +61,9 @@ def test_a_module_without_its_own_targets_has_the_operator_lay_them(tmp_path, mo
     assert ["white sheet" in asked[0], "ramp" in asked[1]] == [True, True]
 
 
-@pytest.mark.parametrize(("flaw", "cause"), [("dead_pixels=200", "hardly respond"), ("dead_pixels=1584", "LED lights")])
+@pytest.mark.parametrize(
+    ("flaw", "cause"), [("dead_pixels=200", "hardly respond"), ("dead_pixels=1584", "LED lights")]
+)
 def test_a_broken_sensor_is_not_calibrated(flaw, cause):
     with pytest.raises(DeviceError, match=cause), open_device(f"mock:?{flaw}"):
         pass
@@ -54,12 +74,17 @@ def test_a_foreign_or_damaged_calibration_is_refused_with_the_remedy(tmp_path):
         msgspec.structs.replace(device.calibration, module="other").save(tmp_path / "foreign.json")
     (tmp_path / "cut.json").write_bytes((tmp_path / "foreign.json").read_bytes()[:500])
     for name in ("foreign.json", "cut.json", "missing.json"):
-        with pytest.raises(InputError, match="notesort calibrate"), open_sorter(calibration=tmp_path / name):
+        with (
+            pytest.raises(InputError, match="notesort calibrate"),
+            open_sorter(calibration=tmp_path / name),
+        ):
             pass
 
 
 def test_the_transport_is_measured_and_then_notes_have_their_true_size(tmp_path):
-    notesort("calibrate", "--transport", "--device", "mock:?pulse_error=-0.04", "-o", tmp_path / "c.json")
+    notesort(
+        "calibrate", "--transport", "--device", "mock:?pulse_error=-0.04", "-o", tmp_path / "c.json"
+    )
     assert Calibration.load(tmp_path / "c.json").row_mm == pytest.approx(0.254 * 0.96, rel=0.003)
     results = sort_mock(tmp_path, "notes=10&pulse_error=-0.04", calibration=tmp_path / "c.json")[0]
     assert np.median([result.verdict.width_mm for result in results]) == pytest.approx(66, abs=0.3)
@@ -68,35 +93,59 @@ def test_the_transport_is_measured_and_then_notes_have_their_true_size(tmp_path)
 def test_a_misplaced_sensor_is_named(tmp_path, monkeypatch):
     Rig(tmp_path, "", monkeypatch).machine._module.board.pocket_path -= 40
     with open_device("mock:") as device:
-        assert "The sensor of pocket 1 is 10.2 mm further" in measure_transport(device, 66).faults[0]
+        assert (
+            "The sensor of pocket 1 is 10.2 mm further" in measure_transport(device, 66).faults[0]
+        )
 
 
-@pytest.mark.parametrize(("flaw", "warning"), [("led_fade=0.3", "faded"), ("dust_mm=80", "dirty near 80 mm"), ("", None)])
+@pytest.mark.parametrize(
+    ("flaw", "warning"), [("led_fade=0.3", "faded"), ("dust_mm=80", "dirty near 80 mm"), ("", None)]
+)
 def test_sorting_speaks_up_about_the_sensor_before_grades_drift(flaw, warning):
-    with open_sorter(f"mock:?notes=200&{flaw}") as station, open_sorter("mock:?notes=200") as healthy:
-        soils = [[result.verdict.soil or 0 for result in own.results()] for own in (station, healthy)]
+    with (
+        open_sorter(f"mock:?notes=200&{flaw}") as station,
+        open_sorter("mock:?notes=200") as healthy,
+    ):
+        soils = [
+            [result.verdict.soil or 0 for result in own.results()] for own in (station, healthy)
+        ]
     assert [warning in text for text in station.device.health.warnings] == [True] * bool(warning)
     assert np.abs(np.subtract(*soils)).max() < 0.005
 
 
 @pytest.mark.parametrize(
     ("query", "limit"),
-    [("rate=1000", "the setting"), ("link_kib_s=293", "the link"), ("rate=9000", "the first gate's distance"), ("rate=9000&first_gate_mm=900", "the gates' time"), ("rate=2000&buffer_kib=64", "the module's buffer")],
+    [
+        ("rate=1000", "the setting"),
+        ("link_kib_s=293", "the link"),
+        ("rate=9000", "the first gate's distance"),
+        ("rate=9000&first_gate_mm=900", "the gates' time"),
+        ("rate=2000&buffer_kib=64", "the module's buffer"),
+    ],
 )
 def test_the_belt_is_held_to_what_loses_nothing(tmp_path, query, limit):
     with open_device(f"mock:?{query}", raw=True) as device:
         assert belt_speed(device.greeting).limit == limit
     results = sort_mock(tmp_path, f"notes=6&{query}")[0]
-    assert not {"lost-rows", "late"}.intersection(reason for result in results for reason in result.verdict.reasons)
+    assert not {"lost-rows", "late"}.intersection(
+        reason for result in results for reason in result.verdict.reasons
+    )
 
 
 def test_the_doctor_moves_nothing_unless_asked(tmp_path, monkeypatch):
     machine = Rig(tmp_path, "", monkeypatch).machine
     with open_device("mock:", raw=True) as device:
         start = device.status.position
-        assert [finding.result for finding in examine(device, None, move=False)] == ["ok"] * 6 + ["skipped"] * 2
-        assert (device.status.position, list(machine._board.gate_moved_at)) == (start, [0] * lib.NS_GATES_MAX)
-        assert {finding.result for finding in examine(device, None, move=True)} == {"ok"}
+        assert [finding.result for finding in examine(device, None, move=False)] == ["ok"] * 6 + [
+            "skipped"
+        ] * 2
+        assert (device.status.position, list(machine._board.gate_moved_at)) == (
+            start,
+            [0] * lib.NS_GATES_MAX,
+        )
+        assert [
+            finding for finding in examine(device, None, move=True) if finding.result != "ok"
+        ] == []
         assert device.status.position != start and machine.hopper.picked == 0
 
 
@@ -104,9 +153,17 @@ def test_the_doctor_moves_nothing_unless_asked(tmp_path, monkeypatch):
     ("check", "remedy", "spoil"),
     [
         ("LED", "notesort calibrate", lambda machine: setattr(machine._board, "led", 0.6)),
-        ("sensor profile", "Wipe its glass", lambda machine: machine._sensors._offset[0, 500:504].fill(40)),
+        (
+            "sensor profile",
+            "Wipe its glass",
+            lambda machine: machine._sensors._offset[0, 500:504].fill(40),
+        ),
         ("encoder", "belt's tension", lambda machine: setattr(machine, "_stalled_until", 1e9)),
-        ("link speed", "lower `rate`", lambda machine: setattr(machine.wire, "_bytes_per_s", 3_000_000)),
+        (
+            "link speed",
+            "lower `rate`",
+            lambda machine: setattr(machine.wire, "_bytes_per_s", 3_000_000),
+        ),
         ("belt", "Clear the belt", lambda machine: setattr(machine._module, "jammed", 1)),
     ],
 )
@@ -116,7 +173,11 @@ def test_the_doctor_names_each_fault_and_its_remedy(tmp_path, monkeypatch, check
         device.calibration.save(tmp_path / "c.json")
     spoil(machine)
     with open_device("mock:", raw=True) as device:
-        failures = {finding.check: finding.text for finding in examine(device, tmp_path / "c.json", True) if finding.result == "failed"}
+        failures = {
+            finding.check: finding.text
+            for finding in examine(device, tmp_path / "c.json", True)
+            if finding.result == "failed"
+        }
     assert remedy in failures[check]
 
 
@@ -144,18 +205,34 @@ def loses_tags(module):
 
 @pytest.mark.parametrize(
     ("bug", "rule"),
-    [(no_watchdog, "stops when the host falls silent"), (forgetful, "keeps events until they are acknowledged"), (greedy, "feeds only as far as allowed"), (loses_tags, "obeys the first route and returns its tag")],
+    [
+        (no_watchdog, "stops when the host falls silent"),
+        (forgetful, "keeps events until they are acknowledged"),
+        (greedy, "feeds only as far as allowed"),
+        (loses_tags, "obeys the first route and returns its tag"),
+    ],
 )
 def test_conformance_catches_a_bad_port(tmp_path, monkeypatch, bug, rule):
     machine = Rig(tmp_path, "notes=90", monkeypatch).machine
     step = machine.step
     machine.step = lambda until_s: (bug(machine._module), step(until_s))
-    monkeypatch.setattr("notesort.driver.conformance.RULES", [test for test in RULES if test.__name__ == rule.replace(" ", "_")])
+    monkeypatch.setattr(
+        "notesort.driver.conformance.RULES",
+        [test for test in RULES if test.__name__ == rule.replace(" ", "_")],
+    )
     with open_device("mock:", raw=True) as device:
-        assert [(finding.check, finding.result) for finding in check_conformance(device)] == [(rule, "failed")]
+        assert [(finding.check, finding.result) for finding in check_conformance(device)] == [
+            (rule, "failed")
+        ]
 
 
-@pytest.mark.parametrize(("sends", "cause"), [(b"", "sends nothing. Check that the module has power"), (b"login: ", "no greeting. Check the baud rate")])
+@pytest.mark.parametrize(
+    ("sends", "cause"),
+    [
+        (b"", "sends nothing. Check that the module has power"),
+        (b"login: ", "no greeting. Check the baud rate"),
+    ],
+)
 def test_a_failed_connection_says_more_than_timeout(tmp_path, monkeypatch, sends, cause):
     machine = Rig(tmp_path, "", monkeypatch).machine
 

@@ -22,7 +22,9 @@ def scans(demo, tmp_path_factory):
     for frame in export(demo, folder):
         inspector.inspect(frame)
         found = inspector.stages.findings
-        lines.append(f"{found.outcome} {found.match.class_index} {found.defect_count} {found.soil:.4f}")
+        lines.append(
+            f"{found.outcome} {found.match.class_index} {found.defect_count} {found.soil:.4f}"
+        )
     assert len({line.split()[0] for line in lines}) > 1
     return folder, lines
 
@@ -59,13 +61,17 @@ def test_the_module_core_fits_a_cortex_m_with_no_heap(tmp_path):
     run(tool("arm-none-eabi-gcc"), *COMMON, *flags, *sources, "-o", tmp_path / "core.o")
     needed = set(run("arm-none-eabi-nm", "-uj", tmp_path / "core.o").split())
     assert needed <= {"memcpy", "memmove", "memset", "__aeabi_uldivmod"}
-    flash, data, ram = map(int, run("arm-none-eabi-size", tmp_path / "core.o").splitlines()[1].split()[:3])
+    flash, data, ram = map(
+        int, run("arm-none-eabi-size", tmp_path / "core.o").splitlines()[1].split()[:3]
+    )
     print(f"\nCortex-M4: {flash:,} bytes of flash, {ram:,} of RAM besides the output buffer")
     assert (flash < 8192, data, ram < 16384) == (True, 0, True)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("target", "runs"), [("host", 200_000), ("module", 200_000), ("model", 1500)])
+@pytest.mark.parametrize(
+    ("target", "runs"), [("host", 200_000), ("module", 200_000), ("model", 1500)]
+)
 def test_a_short_fuzz_finds_nothing(target, runs, demo, tmp_path):
     assert fuzz(target, demo, tmp_path, f"-runs={runs}")[-1].startswith(f"Done {runs} runs")
 
@@ -73,22 +79,58 @@ def test_a_short_fuzz_finds_nothing(target, runs, demo, tmp_path):
 @pytest.mark.slow
 def test_an_arm64_python_sorts_as_this_one_does(tmp_path):
     root, site, state = tmp_path / "root", tmp_path / "site", tmp_path / "apt"
-    require(os.environ.get("CI") or os.environ.get("NOTESORT_DOWNLOADS"), "NOTESORT_DOWNLOADS=1, as it downloads packages")
+    require(
+        os.environ.get("CI") or os.environ.get("NOTESORT_DOWNLOADS"),
+        "NOTESORT_DOWNLOADS=1, as it downloads packages",
+    )
     for folder in ("lists/partial", "archives/partial"):
         (state / folder).mkdir(parents=True)
     (state / "status").touch()
-    private = {"APT::Architecture": "arm64", "APT::Architectures": "arm64", "Dir::State": state, "Dir::State::status": state / "status", "Dir::Cache": state, "APT::Sandbox::User": os.environ.get("USER", "root")}
+    private = {
+        "APT::Architecture": "arm64",
+        "APT::Architectures": "arm64",
+        "Dir::State": state,
+        "Dir::State::status": state / "status",
+        "Dir::Cache": state,
+        "APT::Sandbox::User": os.environ.get("USER", "root"),
+    }
     apt = [tool("apt-get"), "-qq", *(f"-o{name}={value}" for name, value in private.items())]
     run(*apt, "update")
-    run(*apt, "install", "-y", "--download-only", "--no-install-recommends", "python3", "libpython3-dev", "libstdc++6")
+    run(
+        *apt,
+        "install",
+        "-y",
+        "--download-only",
+        "--no-install-recommends",
+        "python3",
+        "libpython3-dev",
+        "libstdc++6",
+    )
     for package in state.glob("archives/*.deb"):
         run("dpkg-deb", "-x", package, root)
     python = (root / "usr/bin/python3").resolve()
     needs = [need for need in importlib.metadata.requires("notesort") if "extra" not in need]
     platforms = ["--platform=manylinux_2_28_aarch64", "--platform=manylinux2014_aarch64"]
-    run(sys.executable, "-m", "pip", "install", "-q", "--target", site, *platforms, "--python-version", python.name.removeprefix("python"), "--only-binary=:all:", *needs)
+    run(
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--target",
+        site,
+        *platforms,
+        "--python-version",
+        python.name.removeprefix("python"),
+        "--only-binary=:all:",
+        *needs,
+    )
 
-    shutil.copytree(ROOT / "build/editable/notesort", site / "notesort", ignore=shutil.ignore_patterns("*.so", "__pycache__"))
+    shutil.copytree(
+        ROOT / "build/editable/notesort",
+        site / "notesort",
+        ignore=shutil.ignore_patterns("*.so", "__pycache__"),
+    )
     installed = importlib.metadata.distribution("notesort")
     (site / "notesort-0.dist-info").mkdir()
     for name in ("METADATA", "entry_points.txt"):
@@ -96,13 +138,46 @@ def test_an_arm64_python_sorts_as_this_one_does(tmp_path):
     spec = importlib.util.spec_from_file_location("build_hook", ROOT / "csrc/build_hook.py")
     spec.loader.exec_module(hook := importlib.util.module_from_spec(spec))
     hook.declare_core(ROOT / "csrc").emit_c_code(str(tmp_path / "native.c"))
-    includes = [f"-I{ROOT / 'csrc'}", f"-I{root / 'usr/include' / python.name}", "-idirafter", root / "usr/include"]
-    run(tool(ARM["aarch64"][0]), *hook.FLAGS, "-shared", "-fPIC", *includes, tmp_path / "native.c", *SOURCES, "-lm", "-o", site / "notesort/core/_native.so")
+    includes = [
+        f"-I{ROOT / 'csrc'}",
+        f"-I{root / 'usr/include' / python.name}",
+        "-idirafter",
+        root / "usr/include",
+    ]
+    run(
+        tool(ARM["aarch64"][0]),
+        *hook.FLAGS,
+        "-shared",
+        "-fPIC",
+        *includes,
+        tmp_path / "native.c",
+        *SOURCES,
+        "-lm",
+        "-o",
+        site / "notesort/core/_native.so",
+    )
 
     arguments = "sort", "--json", "--device", "mock:?notes=20&seed=2"
     emulated = tool("qemu-aarch64"), "-cpu", "cortex-a53", "-L", root, python
-    environment = {"PYTHONPATH": str(site), "PYTHONHOME": str(root / "usr"), "OPENBLAS_NUM_THREADS": "1"}
-    assert run(*emulated, "-c", "from notesort.core.native import *; print(*kernel_sets())", env=environment) == "portable neon\n"
-    on_arm, here = json_lines(run(*emulated, "-m", "notesort.tools", *arguments, env=environment)), json_lines(notesort(*arguments).stdout)
-    assert [(line.get("pocket"), line.get("value")) for line in on_arm] == [(line.get("pocket"), line.get("value")) for line in here]
+    environment = {
+        "PYTHONPATH": str(site),
+        "PYTHONHOME": str(root / "usr"),
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    assert (
+        run(
+            *emulated,
+            "-c",
+            "from notesort.core.native import *; print(*kernel_sets())",
+            env=environment,
+        )
+        == "portable neon\n"
+    )
+    on_arm, here = (
+        json_lines(run(*emulated, "-m", "notesort.tools", *arguments, env=environment)),
+        json_lines(notesort(*arguments).stdout),
+    )
+    assert [(line.get("pocket"), line.get("value")) for line in on_arm] == [
+        (line.get("pocket"), line.get("value")) for line in here
+    ]
     assert on_arm[-1] == here[-1]

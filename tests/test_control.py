@@ -17,7 +17,9 @@ from support import ROOT, eventually, json_lines, notesort, sort_mock
 
 
 def report(journal, *options):
-    return json_lines(notesort("report", "--journal", journal, "--format", "json", *options).stdout)[0]
+    return json_lines(
+        notesort("report", "--journal", journal, "--format", "json", *options).stdout
+    )[0]
 
 
 def test_an_operators_shift(tmp_path):
@@ -31,7 +33,10 @@ def test_an_operators_shift(tmp_path):
         return eventually(lambda: condition(status := send_order(path, GetStatus())) and status)
 
     assert "No sorter answers" in control("status", status=1)
-    with served_mock("--notes", "100000", "--first-gate-mm", "900", "--set", "operator_s=0") as url, child("sort", "--wait", "--stopped", "--device", url, "--journal", journal) as sorter:
+    with (
+        served_mock("--notes", "100000", "--first-gate-mm", "900", "--set", "operator_s=0") as url,
+        child("sort", "--wait", "--stopped", "--device", url, "--journal", journal) as sorter,
+    ):
         eventually(path.exists)
         assert path.stat().st_mode & 0o777 == 0o600
         assert "Another sorter is listening" in notesort("sort", "--wait", status=1).stderr
@@ -39,7 +44,12 @@ def test_an_operators_shift(tmp_path):
         control("deposit", "bag <1>", "xts=500", "--who", "till 2")
         control("mode", "fitness", "strap=5")
         control("start")
-        assert until(lambda status: status["faults"] and not status["summary"]["unaccounted"])["holding"]["fit"] == 5
+        assert (
+            until(lambda status: status["faults"] and not status["summary"]["unaccounted"])[
+                "holding"
+            ]["fit"]
+            == 5
+        )
         control("empty", "fit")
         until(lambda status: status["summary"]["pockets"]["fit"]["notes"] == 10)
 
@@ -47,17 +57,27 @@ def test_an_operators_shift(tmp_path):
         assert "no mode 'x'" in control("mode", "x", status=2)
         assert "not a notesort model" in control("model", journal, status=2)
         assert "Say who" in control("key-in", "XTS", "20", "--why", "torn", status=2)
-        assert control("limits", "soil=0.08", "--who", "supervisor")["limits"]["soil"] == Decimal("0.08")
+        assert control("limits", "soil=0.08", "--who", "supervisor")["limits"]["soil"] == Decimal(
+            "0.08"
+        )
         control("key-in", "XTS", "0.5", "count=3", "--who", "supervisor", "--why", "=torn")
         counted = control("stop")["summary"]["pockets"]["fit"]["value"]["XTS"]
-        control("recount", "fit", "11", f"XTS={counted + 20}", "--who", "supervisor", "--why", "check")
+        control(
+            "recount", "fit", "11", f"XTS={counted + 20}", "--who", "supervisor", "--why", "check"
+        )
 
         control("deposit")
         control("mode", "count")
         assert control("model", ROOT / "tests/stored/model-1.npz")["model"]["designs"] == 1
         control("record", tmp_path / "set", "currency=XTS", "value=1", "notes=3")
         control("start")
-        assert until(lambda status: status["state"] == "stopped" and not status["recording"])["summary"]["fed"] == len(read_labels(tmp_path / "set")) == 3
+        assert (
+            until(lambda status: status["state"] == "stopped" and not status["recording"])[
+                "summary"
+            ]["fed"]
+            == len(read_labels(tmp_path / "set"))
+            == 3
+        )
         with socket.socket(socket.AF_UNIX) as stalled, socket.socket(socket.AF_UNIX) as rude:
             stalled.connect(str(path))
             rude.connect(str(path))
@@ -68,16 +88,26 @@ def test_an_operators_shift(tmp_path):
 
     found = report(journal, "--deposit", "bag <1>")
     (deposit,) = found["deposits"]
-    assert (deposit["operator"], deposit["keyed_in"], deposit["recount_correction"]) == ("till 2", {"XTS": Decimal("1.5")}, {"XTS": 20})
+    assert (deposit["operator"], deposit["keyed_in"], deposit["recount_correction"]) == (
+        "till 2",
+        {"XTS": Decimal("1.5")},
+        {"XTS": 20},
+    )
     assert deposit["difference"] == {"XTS": deposit["counted"]["XTS"] + Decimal("21.5") - 500}
     (change,) = [entry for entry in found["entries"] if entry.get("what") == "limits"]
-    assert (change["who"], change["old"]["soil"], change["new"]["soil"]) == ("supervisor", Decimal("0.06"), Decimal("0.08"))
+    assert (change["who"], change["old"]["soil"], change["new"]["soil"]) == (
+        "supervisor",
+        Decimal("0.06"),
+        Decimal("0.08"),
+    )
 
 
 @pytest.fixture(scope="module")
 def journal(tmp_path_factory):
     path = tmp_path_factory.mktemp("books") / "j.db"
-    for day, (query, reference) in enumerate([("notes=60", "=1+1"), ("notes=40&seed=1&fault=jam=0.05", "<i>\x1b[2J")]):
+    for day, (query, reference) in enumerate(
+        [("notes=60", "=1+1"), ("notes=40&seed=1&fault=jam=0.15", "<i>\x1b[2J")]
+    ):
         with open_sorter(f"mock:?{query}", journal=path, deposit=Deposit(reference)) as station:
             station._journal._clock = lambda day=day: 1_800_000_000 + 86400 * day
             list(station.results())
@@ -87,13 +117,22 @@ def journal(tmp_path_factory):
 def test_every_grouping_adds_up_to_the_same_totals(journal):
     for key in ("batch", "period", "pocket", "currency", "value", "grade", "reason"):
         found = report(journal, "--by", key)
-        total = sum(pocket["value"].get("XTS", 0) for pocket in found["summary"]["pockets"].values())
-        assert (sum(row["notes"] for row in found["by"][key]), sum(row["amount"].get("XTS", 0) for row in found["by"][key])) == (100, total)
+        total = sum(
+            pocket["value"].get("XTS", 0) for pocket in found["summary"]["pockets"].values()
+        )
+        assert (
+            sum(row["notes"] for row in found["by"][key]),
+            sum(row["amount"].get("XTS", 0) for row in found["by"][key]),
+        ) == (100, total)
         assert len(found["by"][key]) > 1
 
 
 def test_a_batch_or_a_period_can_be_chosen(journal):
-    choices = ("--batch", 1), ("--until", "2027-01-16T00:00+00:00"), ("--since", "2027-01-16T00:00+00:00")
+    choices = (
+        ("--batch", 1),
+        ("--until", "2027-01-16T00:00+00:00"),
+        ("--since", "2027-01-16T00:00+00:00"),
+    )
     assert [report(journal, *choice)["summary"]["fed"] for choice in choices] == [60, 60, 40]
     assert "no batch 9" in notesort("report", "--journal", journal, "--batch", 9, status=2).stderr
 
@@ -101,11 +140,16 @@ def test_a_batch_or_a_period_can_be_chosen(journal):
 def test_a_report_names_the_notes_in_doubt_and_what_the_machine_could_see(journal):
     found = report(journal)
     assert len(found["unaccounted"]) == found["summary"]["unaccounted"] > 0
-    assert found["machines"] == [{"module": "mock", "simulated": True, "faces": 1, "detectors": ["thickness"]}]
+    assert found["machines"] == [
+        {"module": "mock", "simulated": True, "faces": 1, "detectors": ["thickness"]}
+    ]
 
 
 def test_users_text_stays_text_in_every_format(journal):
-    text, page, table = (notesort("report", "--journal", journal, "--format", name).stdout for name in ("text", "html", "csv"))
+    text, page, table = (
+        notesort("report", "--journal", journal, "--format", name).stdout
+        for name in ("text", "html", "csv")
+    )
     assert "\x1b" not in text and "<i>" in text
     assert "<i>" not in page and "&lt;i&gt;" in page
     rows = list(csv.DictReader(io.StringIO(table)))

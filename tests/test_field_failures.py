@@ -35,7 +35,11 @@ def test_one_overrun_leaves_no_lasting_lag(tmp_path, monkeypatch):
     frozen_at, until = rig.machine.hopper.picked, rig.machine.now_s + 0.4
     while rig.machine.now_s < until:
         rig.machine.step(until)
-    hurt = [result.item for result in station.results() if {"late", "lost-rows"}.intersection(result.verdict.reasons)]
+    hurt = [
+        result.item
+        for result in station.results()
+        if {"late", "lost-rows"}.intersection(result.verdict.reasons)
+    ]
     rig.stop()
     assert hurt and max(hurt) <= frozen_at + 4
 
@@ -45,14 +49,21 @@ def test_the_motor_stops_when_the_link_goes_unnoticed(tmp_path, monkeypatch):
     rig.start().device.send(Drive(rig.station.device.greeting.boot, 0, 9000, 500))
     rig.crash()
     rig.idle(1.2)
-    assert rig.machine._board.belt_pulses_per_s == 0 and 0 < len(rig.truth) == rig.machine.hopper.picked < 12
+    assert (
+        rig.machine._board.belt_pulses_per_s == 0
+        and 0 < len(rig.truth) == rig.machine.hopper.picked < 12
+    )
 
 
 def test_no_command_from_before_a_restart_runs_after_it(tmp_path, monkeypatch):
     machine = Rig(tmp_path, "", monkeypatch).machine
     with open_device("mock:") as device:
         machine._power_on()
-        assert device.request([Drive(device.greeting.boot, 0, 9000, 500)], lambda m: m if isinstance(m, Refused) else None, 1)
+        assert device.request(
+            [Drive(device.greeting.boot, 0, 9000, 500)],
+            lambda m: m if isinstance(m, Refused) else None,
+            1,
+        )
     assert (machine.hopper.picked, machine._board.belt_pulses_per_s) == (0, 0)
 
 
@@ -70,7 +81,9 @@ def test_an_error_in_mid_batch_loses_no_count(tmp_path, monkeypatch):
 
 def test_a_note_that_slips_is_never_counted_as_its_neighbour(tmp_path):
     results, _, truth = sort_mock(tmp_path, "notes=80&fault=slip=1")
-    assert {(r.item, r.pocket, r.verdict.value) for r in results} == {(line["item"], line["pocket"], line["value"]) for line in truth}
+    assert {(r.item, r.pocket, r.verdict.value) for r in results} == {
+        (line["item"], line["pocket"], line["value"]) for line in truth
+    }
 
 
 def test_no_credit_is_shown_before_the_note_is_stacked(tmp_path, monkeypatch):
@@ -84,13 +97,23 @@ def test_no_credit_is_shown_before_the_note_is_stacked(tmp_path, monkeypatch):
 
 def test_a_read_that_ends_in_mid_packet_loses_nothing(tmp_path, monkeypatch):
     rig, read, sizes = Rig(tmp_path, "notes=4", monkeypatch), Cable.read, iter(range(10**9))
-    monkeypatch.setattr(Cable, "read", lambda self, into, timeout_s: read(self, into[: next(sizes) * 7919 % 5000 + 1], timeout_s))
+    monkeypatch.setattr(
+        Cable,
+        "read",
+        lambda self, into, timeout_s: read(self, into[: next(sizes) * 7919 % 5000 + 1], timeout_s),
+    )
     station = rig.start()
-    assert rig.finish().pockets["reject"].notes == station.device.receiver.assembler.lost_packets == 0
+    assert (
+        rig.finish().pockets["reject"].notes == station.device.receiver.assembler.lost_packets == 0
+    )
 
 
 def test_an_untaught_series_of_a_known_value_is_never_read_as_another_value():
-    inspector = Inspector(train([example for example in specimens(500, 2) if example.design.series != "B"]).model)
+    inspector = Inspector(
+        train([example for example in specimens(500, 2) if example.design.series != "B"]).model
+    )
     for value in (5, 10, 20, 50):
         for back in (False, True):
-            assert inspector.inspect(frame_of(new_sheet(Design("XTS", value, "B"), back))).value in (None, value)
+            assert inspector.inspect(
+                frame_of(new_sheet(Design("XTS", value, "B"), back))
+            ).value in (None, value)

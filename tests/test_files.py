@@ -16,13 +16,19 @@ from notesort.driver import Calibration, open_device
 from notesort.models import DEMO_MODEL, load_model, read_labels, read_picture, save_model
 from support import GEOMETRY, ROOT, TWENTY, frame_of, new_sheet
 
-CLEAN = "file,currency,value,series,direction,fitness,density,length_mm,width_mm\nsub/a.png,USD,1000,,A,fit,0.02,156,66.3\nb.png,USD,0.5,x,D,,,,\n"
+CLEAN = """file,currency,value,series,direction,fitness,density,length_mm,width_mm
+sub/a.png,USD,1000,,A,fit,0.02,156,66.3
+b.png,USD,0.5,x,D,,,,
+"""
 STORED = ROOT / "tests/stored"
 
 
 def labels(tmp_path, text):
     (tmp_path / "t.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
-    return [(e.load.args, e.design, e.direction, e.fitness, e.density) for e in read_labels(tmp_path / "t.csv")]
+    return [
+        (e.load.args, e.design, e.direction, e.fitness, e.density)
+        for e in read_labels(tmp_path / "t.csv")
+    ]
 
 
 def test_a_clean_table(tmp_path):
@@ -42,7 +48,10 @@ def test_a_clean_table(tmp_path):
         "sep=;\n" + CLEAN.replace(",", ";"),
         "My notes,,\n\n" + CLEAN.replace("\n", "\n,,,\n\n"),
         CLEAN.replace(",", " , ").replace("\n", ",,\n"),
-        CLEAN.replace("file", "File").replace("length_mm", "Length (mm)").replace("USD", "usd").replace("A,fit", "a,FIT"),
+        CLEAN.replace("file", "File")
+        .replace("length_mm", "Length (mm)")
+        .replace("USD", "usd")
+        .replace("A,fit", "a,FIT"),
         CLEAN.replace("sub/", "sub\\").replace("1000", '"1,000.00"'),
         CLEAN.replace("1000", "1 000").replace(",,,,\n", "\n"),
         CLEAN.replace("1000", "1E+03"),
@@ -84,7 +93,10 @@ GREY = np.random.default_rng(0).integers(256, size=(20, 30), dtype=np.uint8)
     [
         *((f"a.{suffix}", Image.fromarray(GREY)) for suffix in ("png", "bmp", "tif", "pgm")),
         *(("a.png", Image.fromarray(GREY).convert(mode)) for mode in ("RGB", "RGBA", "LA", "P")),
-        *((f"a.{suffix}", Image.fromarray(GREY.astype(np.uint16) * 257)) for suffix in ("png", "tif", "pgm")),
+        *(
+            (f"a.{suffix}", Image.fromarray(GREY.astype(np.uint16) * 257))
+            for suffix in ("png", "tif", "pgm")
+        ),
     ],
 )
 def test_pictures_as_scanners_save_them(tmp_path, name, picture):
@@ -101,7 +113,17 @@ def test_exif_rotation_and_transparency(tmp_path):
     assert read_picture(tmp_path / "clear.png").max() == 12
 
 
-@pytest.mark.parametrize(("row", "cause"), [("gone.png,,", "No such file"), ("t.csv,,", "not a PNG"), ("cut.png,,", "truncated"), ("a.png,,", "30 x 20 pixels"), ("tall.png,156,66", "long edge across"), ("a.png,300,66", "doesn't fit")])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("gone.png,,", "No such file"),
+        ("t.csv,,", "not a PNG"),
+        ("cut.png,,", "truncated"),
+        ("a.png,,", "30 x 20 pixels"),
+        ("tall.png,156,66", "long edge across"),
+        ("a.png,300,66", "doesn't fit"),
+    ],
+)
 def test_a_bad_picture_names_its_row(tmp_path, row, cause):
     Image.fromarray(GREY).save(tmp_path / "a.png")
     Image.fromarray(GREY.T).save(tmp_path / "tall.png")
@@ -126,7 +148,9 @@ def rewritten(path, change):
 
 
 def newer(arrays):
-    arrays["header"] = np.frombuffer(arrays["header"].tobytes().replace(b'"version":1', b'"version":9'), np.uint8)
+    arrays["header"] = np.frombuffer(
+        arrays["header"].tobytes().replace(b'"version":1', b'"version":9'), np.uint8
+    )
 
 
 @pytest.mark.parametrize(
@@ -138,11 +162,20 @@ def newer(arrays):
         (lambda path: np.savez(path, x=np.zeros(3)), "not a notesort model"),
         (lambda path: zipfile.ZipFile(path, "w").close(), "not a notesort model"),
         (lambda path: rewritten(path, newer), "version 9"),
-        (lambda path: rewritten(path, lambda a: a.update(axes=np.array([None]))), "not a notesort model"),
+        (
+            lambda path: rewritten(path, lambda a: a.update(axes=np.array([None]))),
+            "not a notesort model",
+        ),
         (lambda path: rewritten(path, lambda a: a.update(axes=a["axes"][:100])), "out of range"),
         (lambda path: rewritten(path, lambda a: a.update(wear=a["wear"][:1])), "wrong length"),
-        (lambda path: rewritten(path, lambda a: a["centres"]["class_index"].fill(99)), "out of range"),
-        (lambda path: rewritten(path, lambda a: a["faces"]["norms"]["usual"].fill(np.nan)), "not finite"),
+        (
+            lambda path: rewritten(path, lambda a: a["centres"]["class_index"].fill(99)),
+            "out of range",
+        ),
+        (
+            lambda path: rewritten(path, lambda a: a["faces"]["norms"]["usual"].fill(np.nan)),
+            "not finite",
+        ),
     ],
 )
 def test_a_bad_model_names_its_file_and_cause(tmp_path, spoil, message):
@@ -166,7 +199,9 @@ def test_a_version_1_model_still_opens():
 
 def test_a_version_1_calibration_still_opens(inspector):
     assert len(Calibration.load(STORED / "calibration-1.json").sensors[0].dead_pixels) == 2
-    with open_device("mock:?notes=1&mirrored=1&dead_pixels=2", STORED / "calibration-1.json") as device:
+    with open_device(
+        "mock:?notes=1&mirrored=1&dead_pixels=2", STORED / "calibration-1.json"
+    ) as device:
         assert [inspector.inspect(*scan.frames).value for scan in device.scans()] == [100]
 
 

@@ -23,7 +23,18 @@ def machine(request, tmp_path_factory):
         yield url, request.config.getoption("--deck")
         return
     write_specimens(deck := tmp_path_factory.mktemp("deck"), 12, 21)
-    with served_mock("--deck", deck, "--notes", "24", "--rate", "400", "--first-gate-mm", "1500", "--buffer-kib", "8192") as url:
+    with served_mock(
+        "--deck",
+        deck,
+        "--notes",
+        "24",
+        "--rate",
+        "400",
+        "--first-gate-mm",
+        "1500",
+        "--buffer-kib",
+        "8192",
+    ) as url:
         yield url, deck
 
 
@@ -37,7 +48,9 @@ def test_a_known_deck_is_sorted_rightly_and_twice_alike(machine, request, tmp_pa
     if not table:
         pytest.skip("needs --deck, the label table of the notes in the hopper")
     deck, results = read_labels(table), []
-    with open_sorter(url, request.config.getoption("--model"), journal=tmp_path / "journal.db") as station:
+    with open_sorter(
+        url, request.config.getoption("--model"), journal=tmp_path / "journal.db"
+    ) as station:
         station.sorter.pace.last_item = station.device.status.last_item + 2 * len(deck)
         deadline = station.device.link.now() + RELOAD_S + 10 * len(deck)
         station.on_tick.append(lambda: station.device.link.now() > deadline and station.stop())
@@ -46,8 +59,18 @@ def test_a_known_deck_is_sorted_rightly_and_twice_alike(machine, request, tmp_pa
             if len(results) == 2 * len(deck):
                 station.stop()
     first, second = Counter(results[: len(deck)]), Counter(results[len(deck) :])
-    assert (station.summary.fed, station.summary.unaccounted, station.summary.recount) == (2 * len(deck), 0, [])
-    assert Counter(worth for worth, _ in first.elements()) == Counter(note.design and note.design.worth for note in deck)
-    labelled = Counter((note.design.worth, note.fitness.replace("atm", "fit")) for note in deck if note.design and note.fitness)
+    assert (station.summary.fed, station.summary.unaccounted, station.summary.recount) == (
+        2 * len(deck),
+        0,
+        [],
+    )
+    assert Counter(worth for worth, _ in first.elements()) == Counter(
+        note.design and note.design.worth for note in deck
+    )
+    labelled = Counter(
+        (note.design.worth, note.fitness.replace("atm", "fit"))
+        for note in deck
+        if note.design and note.fitness
+    )
     assert labelled <= first
     assert first == second

@@ -27,9 +27,14 @@ RNG = np.random.default_rng
 
 @every_set
 def test_shading(kernels):
-    raw, dark = RNG(0).integers(256, size=1584, dtype=np.uint8), RNG(1).integers(20, size=1584, dtype=np.uint8)
+    raw, dark = (
+        RNG(0).integers(256, size=1584, dtype=np.uint8),
+        RNG(1).integers(20, size=1584, dtype=np.uint8),
+    )
     gain, out = RNG(2).integers(3000, 6000, 1584, dtype=np.uint16), np.empty(1584, np.uint8)
-    kernel_sets()[kernels].shade(pointer(raw), pointer(dark), pointer(gain, "uint16_t"), 4300, pointer(out), len(out))
+    kernel_sets()[kernels].shade(
+        pointer(raw), pointer(dark), pointer(gain, "uint16_t"), 4300, pointer(out), len(out)
+    )
     exact = ((raw.astype(float) - dark) * gain / 4096 * 4300 / 4096).clip(0, 255)
     assert abs(out - exact).max() < 0.7
 
@@ -39,13 +44,21 @@ def test_deskewing_and_subsampling(kernels):
     stages, frame = Stages(GEOMETRY, kernels), frame_of(new_sheet(), skew_deg=-7)
     assert stages.locate(frame) == lib.NS_OK
     stages.rectify()
-    outline, small = stages.outline, frame[: len(frame) // 2 * 2].reshape(-1, 2, 396, 4).mean((1, 3))
+    outline, small = (
+        stages.outline,
+        frame[: len(frame) // 2 * 2].reshape(-1, 2, 396, 4).mean((1, 3)),
+    )
     v, u = (np.indices((96, 256)) + 0.5) / [[[96]], [[256]]] - 0.5
     u, v = u * (outline.length_mm - 1.6), v * (outline.width_mm - 1.6)
-    x, y = outline.x_mm + u * outline.cosine - v * outline.sine, outline.y_mm + u * outline.sine + v * outline.cosine
+    x, y = (
+        outline.x_mm + u * outline.cosine - v * outline.sine,
+        outline.y_mm + u * outline.sine + v * outline.cosine,
+    )
     exact = ndimage.map_coordinates(small, [y / 0.508 - 0.5, x / 0.508 - 0.5], order=1)
     assert abs(stages.grey - exact).max() < 4
-    assert np.allclose(stages.subsample(raw=True), stages.grey.reshape(6, 16, 32, 8).mean((1, 3)).ravel())
+    assert np.allclose(
+        stages.subsample(raw=True), stages.grey.reshape(6, 16, 32, 8).mean((1, 3)).ravel()
+    )
 
 
 @every_set
@@ -57,16 +70,23 @@ def test_the_region_is_resized_bilinearly(kernels, demo):
     inspector.stages.rectify()
     lib.ns_cut_region(model.native, inspector.stages.work, 0)
     box = (0.8 + region * np.tile([156 - 1.6, 66 - 1.6], 2)) * np.tile(sheet.pixels_per_mm, 2)
-    exact = np.asarray(Image.fromarray(sheet.levels).resize((256, 256), Image.Resampling.BILINEAR, tuple(box)))
+    exact = np.asarray(
+        Image.fromarray(sheet.levels).resize((256, 256), Image.Resampling.BILINEAR, tuple(box))
+    )
     found = view(inspector.stages.work.scratch.pixels)[: 256 * 256]
     assert np.corrcoef(found, exact.ravel())[0, 1] > 0.98
 
 
 @every_set
-@pytest.mark.parametrize(("wavelet", "levels"), [("haar", 1), ("haar", 3), ("db2", 1), ("db4", 2), ("db10", 4)])
+@pytest.mark.parametrize(
+    ("wavelet", "levels"), [("haar", 1), ("haar", 3), ("db2", 1), ("db4", 2), ("db10", 4)]
+)
 def test_wavelet_statistics(kernels, wavelet, levels, demo):
     taps = np.array(Options(wavelet=wavelet).taps, np.float32)
-    model, stages = replace(demo, levels=levels, arrays=demo.arrays | {"taps": taps}), Stages(GEOMETRY, kernels)
+    model, stages = (
+        replace(demo, levels=levels, arrays=demo.arrays | {"taps": taps}),
+        Stages(GEOMETRY, kernels),
+    )
     region = handled(new_sheet(), RNG(0), 0.1, 1).levels[:256, 300:556]
     view(stages.work.scratch.pixels)[: region.size] = region.ravel()
     lib.ns_wavelet_features(model.native, stages.work, stages.findings.features)
@@ -86,8 +106,15 @@ def _by_steps(region, wavelet, levels):
 @pytest.mark.parametrize("paper", [True, False])
 def test_fitness_svm(kernel, paper, demo):
     densities = RNG(0).uniform(0, 0.12, 200)
-    features, unfit = 5 + RNG(1).normal(size=(200, 9)) + np.outer(densities, RNG(2).uniform(0, 60, 9)), densities > 0.06
-    svm = fit_as_published(features, unfit, densities, kernel) if paper else fit_default([(features, unfit)], kernel)[0]
+    features, unfit = (
+        5 + RNG(1).normal(size=(200, 9)) + np.outer(densities, RNG(2).uniform(0, 60, 9)),
+        densities > 0.06,
+    )
+    svm = (
+        fit_as_published(features, unfit, densities, kernel)
+        if paper
+        else fit_default([(features, unfit)], kernel)[0]
+    )
     wear = demo.arrays["wear"].copy()
     wear["kernel"] = wear["vectors"] = wear["first_vector"] = 0
     model = replace(demo, arrays=demo.arrays | {"wear": wear, "supports": svm.store(wear[0], 0)})
@@ -99,7 +126,12 @@ def test_the_papers_features_are_the_two_that_best_follow_density():
     densities = RNG(0).uniform(0, 0.12, 300)
     features = RNG(1).normal(size=(300, 9)) + np.outer(densities, [0, 90, 0, 10, 0, 0, -60, 0, 500])
     svm = fit_as_published(features, densities > 0.06, densities, None)
-    assert svm.r_squared == pytest.approx({name: np.corrcoef(features[:, i], densities)[0, 1] ** 2 for name, i in (("LL std", 1), ("HH mean", 6))})
+    assert svm.r_squared == pytest.approx(
+        {
+            name: np.corrcoef(features[:, i], densities)[0, 1] ** 2
+            for name, i in (("LL std", 1), ("HH mean", 6))
+        }
+    )
     scaled = (features * svm.scale + svm.offset)[:, [1, 6]]
     assert np.allclose([scaled.min(0), scaled.max(0)], [[0, 0], [1, 1]])
 
@@ -111,12 +143,18 @@ def test_the_cascade_as_published():
     probes = thumbs[:150] + RNG(0).normal(0, 12, (150, 192)).astype(np.float32)
 
     def predict(stage, reach, answers, classifier):
-        pca = PCA(int(model.arrays["stages"][stage]["dimensions"]), svd_solver="full").fit(thumbs[reach])
+        pca = PCA(int(model.arrays["stages"][stage]["dimensions"]), svd_solver="full").fit(
+            thumbs[reach]
+        )
         unit = np.sqrt((pca.transform(thumbs[reach]) ** 2).mean())
-        return classifier.fit(pca.transform(thumbs[reach]) / unit, answers[reach]).predict(pca.transform(probes) / unit)
+        return classifier.fit(pca.transform(thumbs[reach]) / unit, answers[reach]).predict(
+            pca.transform(probes) / unit
+        )
 
     back = predict(0, ways >= 0, ways // 2, LinearSVC(dual=False))
-    turned = [predict(1 + side, ways // 2 == side, ways % 2, LinearSVC(dual=False)) for side in (0, 1)]
+    turned = [
+        predict(1 + side, ways // 2 == side, ways % 2, LinearSVC(dual=False)) for side in (0, 1)
+    ]
     designs = [predict(3 + way, ways == way, classes, NearestCentroid()) for way in range(4)]
     expected = np.choose(2 * back + np.choose(back, turned), designs)
     found = [lib.ns_propose(model.native, ffi.from_buffer("float[]", probe)) for probe in probes]

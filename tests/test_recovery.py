@@ -27,14 +27,18 @@ OTHER_MODEL = load_model(ROOT / "tests/stored/model-1.npz")
 def crashed(tmp_path, monkeypatch, query="notes=40", **options):
     rig = Rig(tmp_path, query, monkeypatch)
     rig.start(**options)
-    rig.run_for(1)
+    rig.run_for(0.8)
+    rig.station.writer.hurry(5)
+    rig.run_for(0.1)
     rig.crash()
     return rig
 
 
 @pytest.mark.parametrize("away_s", [0, 5])
 @pytest.mark.parametrize("model", [None, OTHER_MODEL])
-def test_a_restart_restores_exact_totals_even_with_another_model(tmp_path, monkeypatch, away_s, model):
+def test_a_restart_restores_exact_totals_even_with_another_model(
+    tmp_path, monkeypatch, away_s, model
+):
     rig = crashed(tmp_path, monkeypatch)
     rig.idle(away_s)
     totals = rig.finish(model=model)
@@ -42,7 +46,12 @@ def test_a_restart_restores_exact_totals_even_with_another_model(tmp_path, monke
     assert (totals.fed, totals.unaccounted, totals.recount) == (40, 0, [])
     with database.reading(rig.journal) as books:
         assert len(deposits(books, Selection())) == 1
-        assert books.execute("SELECT count(*) FROM items WHERE reasons = 'recovered' AND pocket != 'reject'").fetchone()[0] > 0
+        assert (
+            books.execute(
+                "SELECT count(*) FROM items WHERE reasons = 'recovered' AND pocket != 'reject'"
+            ).fetchone()[0]
+            > 0
+        )
 
 
 def test_a_dead_host_stops_the_feeder_and_the_belt_clears(tmp_path, monkeypatch):
@@ -74,7 +83,9 @@ def test_another_journal_needs_the_operators_word(tmp_path, monkeypatch):
     assert rig.finish(forget_unknown_run=True).recount == ["fit", "reject", "unfit"]
 
 
-def test_a_module_that_restarts_while_the_host_is_away_puts_every_pocket_in_doubt(tmp_path, monkeypatch):
+def test_a_module_that_restarts_while_the_host_is_away_puts_every_pocket_in_doubt(
+    tmp_path, monkeypatch
+):
     rig = crashed(tmp_path, monkeypatch)
     rig.machine._empty_belt()
     rig.machine._power_on()
@@ -106,7 +117,9 @@ def test_a_full_disk_stops_the_feeder_and_loses_nothing(tmp_path, monkeypatch):
     assert totals.fed == 400
 
 
-def test_a_journal_that_stays_unwritable_fails_the_sort_and_the_next_one_recovers(tmp_path, monkeypatch):
+def test_a_journal_that_stays_unwritable_fails_the_sort_and_the_next_one_recovers(
+    tmp_path, monkeypatch
+):
     monkeypatch.setattr("notesort.controller.station.PATIENCE_S", 0.3)
     rig = Rig(tmp_path, "notes=30", monkeypatch)
     station = rig.start()
@@ -119,13 +132,20 @@ def test_a_journal_that_stays_unwritable_fails_the_sort_and_the_next_one_recover
 
 
 def test_only_one_sorter_owns_a_journal(tmp_path):
-    with open_sorter(journal=tmp_path / "j.db"), pytest.raises(NotesortError, match="Another sorter owns"), open_sorter(journal=tmp_path / "j.db"):
+    with (
+        open_sorter(journal=tmp_path / "j.db"),
+        pytest.raises(NotesortError, match="Another sorter owns"),
+        open_sorter(journal=tmp_path / "j.db"),
+    ):
         pass
 
 
 def test_a_file_that_is_no_journal_is_left_alone(tmp_path):
     (tmp_path / "notes.txt").write_text("precious " * 100)
-    with pytest.raises(InputError, match="not a notesort journal"), open_sorter(journal=tmp_path / "notes.txt"):
+    with (
+        pytest.raises(InputError, match="not a notesort journal"),
+        open_sorter(journal=tmp_path / "notes.txt"),
+    ):
         pass
     assert (tmp_path / "notes.txt").read_text() == "precious " * 100
 
@@ -141,7 +161,9 @@ def test_notes_fed_again_join_the_same_deposit(tmp_path):
 
 
 def test_pictures_keep_within_their_quota(tmp_path):
-    with open_sorter("mock:?notes=60&soil=0.1", journal=tmp_path / "j.db", settings=SortSettings(pictures_mb=0.1)) as station:
+    with open_sorter(
+        "mock:?notes=60&soil=0.1", journal=tmp_path / "j.db", settings=SortSettings(pictures_mb=0.1)
+    ) as station:
         list(station.results())
     with database.reading(tmp_path / "j.db") as books:
         size, newest = books.execute("SELECT sum(length(jpeg)), max(item) FROM pictures").fetchone()
@@ -153,8 +175,16 @@ class CashRoom(RuleBasedStateMachine):
 
     @initialize(seed=st.integers(0, 999), faults=st.sampled_from([(), HARMLESS, FAULTS]))
     def switch_on(self, seed, faults):
-        self.folder, self.patch, self.faults = Path(tempfile.mkdtemp()), pytest.MonkeyPatch(), faults
-        self.rig = Rig(self.folder, f"notes=70&seed={seed}&pocket_notes=25&{query_for(faults, 0.02)}", self.patch)
+        self.folder, self.patch, self.faults = (
+            Path(tempfile.mkdtemp()),
+            pytest.MonkeyPatch(),
+            faults,
+        )
+        self.rig = Rig(
+            self.folder,
+            f"notes=70&seed={seed}&pocket_notes=25&{query_for(faults, 0.02)}",
+            self.patch,
+        )
 
     @precondition(lambda self: not self.rig.station)
     @rule(model=st.sampled_from([None, OTHER_MODEL]), strap=st.sampled_from([None, 5]))
@@ -181,7 +211,10 @@ class CashRoom(RuleBasedStateMachine):
     def no_credit_before_a_note_is_stacked(self):
         if self.rig.station:
             landed = true_totals(self.rig.truth)
-            assert all(total.notes <= landed.get(name, {"notes": 0})["notes"] for name, total in self.rig.station.summary.pockets.items())
+            assert all(
+                total.notes <= landed.get(name, {"notes": 0})["notes"]
+                for name, total in self.rig.station.summary.pockets.items()
+            )
 
     def teardown(self):
         if not hasattr(self, "rig"):

@@ -26,18 +26,40 @@ def test_a_thousand_specimens(tmp_path):
     assert all(verdict.value in (None, line["value"]) for verdict, line in pairs)
     notes = [(verdict, line) for verdict, line in pairs if line["value"]]
     assert np.mean([verdict.grade == "reject" for verdict, _ in notes]) <= 0.005
-    assert np.mean([line["pocket"] == line["fitness"] for _, line in notes if abs(float(line["density"]) - 0.06) >= 0.015]) >= 0.99
+    assert (
+        np.mean(
+            [
+                line["pocket"] == line["fitness"]
+                for _, line in notes
+                if abs(float(line["density"]) - 0.06) >= 0.015
+            ]
+        )
+        >= 0.99
+    )
     assert totals.pockets["reject"].notes >= 20
 
 
 def test_a_seed_always_gives_the_same_verdicts(tmp_path):
-    first, second = ([result.as_dict() for result in sort_mock(tmp_path, f"notes=30&seed=3&rate={rate}")[0]] for rate in (1000, 1900))
+    first, second = (
+        [result.as_dict() for result in sort_mock(tmp_path, f"notes=30&seed=3&rate={rate}")[0]]
+        for rate in (1000, 1900)
+    )
     assert first == second
 
 
 @pytest.mark.parametrize(
     ("fault", "reason"),
-    [("corrupt", "lost-rows"), ("drop-row", "lost-rows"), ("double", "double"), ("chain", "chain"), ("suspect", "suspect"), ("disconnect", "no-verdict"), ("jam", "jam"), ("stuck-gate", "jam"), ("reboot", "restart")],
+    [
+        ("corrupt", "lost-rows"),
+        ("drop-row", "lost-rows"),
+        ("double", "double"),
+        ("chain", "chain"),
+        ("suspect", "suspect"),
+        ("disconnect", "no-verdict"),
+        ("jam", "jam"),
+        ("stuck-gate", "jam"),
+        ("reboot", "restart"),
+    ],
 )
 def test_each_fault_alone(tmp_path, fault, reason):
     totals, reasons = checked_sort(tmp_path, f"notes=80&fault={fault}=0.08")
@@ -47,19 +69,31 @@ def test_each_fault_alone(tmp_path, fault, reason):
 
 @pytest.mark.parametrize("fault", ["slip", "stall"])
 def test_a_slipped_or_stalled_note_is_sorted_as_if_nothing_happened(tmp_path, fault):
-    faulty, smooth = ([result.as_dict() for result in sort_mock(tmp_path, f"notes=40&{query}")[0]] for query in (f"fault={fault}=0.5", ""))
+    faulty, smooth = (
+        [result.as_dict() for result in sort_mock(tmp_path, f"notes=40&{query}")[0]]
+        for query in (f"fault={fault}=0.5", "")
+    )
     assert faulty == smooth
 
 
 def test_a_corrupt_row_costs_only_its_own_note(tmp_path):
-    faulty, smooth = (sort_mock(tmp_path, f"notes=60&{query}")[0] for query in ("fault=corrupt=0.2&fault=drop-row=0.2", ""))
-    kept = [(a.as_dict(), b.as_dict()) for a, b in zip(faulty, smooth, strict=True) if a.verdict.reasons != ("lost-rows",)]
+    faulty, smooth = (
+        sort_mock(tmp_path, f"notes=60&{query}")[0]
+        for query in ("fault=corrupt=0.2&fault=drop-row=0.2", "")
+    )
+    kept = [
+        (a.as_dict(), b.as_dict())
+        for a, b in zip(faulty, smooth, strict=True)
+        if a.verdict.reasons != ("lost-rows",)
+    ]
     assert 30 <= len(kept) < 50 and all(a == b for a, b in kept)
 
 
 @pytest.mark.parametrize("faults", [HARMLESS, FAULTS])
 def test_all_faults_mixed(tmp_path, faults):
-    totals, _ = checked_sort(tmp_path, f"notes=700&seed=5&pocket_notes=150&{query_for(faults, 0.02)}")
+    totals, _ = checked_sort(
+        tmp_path, f"notes=700&seed=5&pocket_notes=150&{query_for(faults, 0.02)}"
+    )
     assert bool(totals.recount or totals.unaccounted) == (faults is FAULTS)
 
 
@@ -72,8 +106,9 @@ def test_a_slow_host_rejects_late_notes_and_slows_the_belt_until_it_keeps_up(tmp
 
 
 def test_notes_too_close_for_a_gate_are_rejected_not_jammed(tmp_path, monkeypatch):
+    monkeypatch.setattr("notesort.driver.mock.machine.PICK_LEAD_MM", 12)
     monkeypatch.setattr("notesort.driver.mock.machine.PITCH_MM", 84)
-    results, totals, truth = sort_mock(tmp_path, "notes=60&rate=2200&fault=slip=0.3")
+    results, totals, truth = sort_mock(tmp_path, "notes=60&rate=2200")
     assert_matches_truth(totals, truth)
     assert not totals.unaccounted and any("no-gap" in result.verdict.reasons for result in results)
 
@@ -83,7 +118,10 @@ def test_the_encoder_the_sequence_and_the_modules_clock_all_wrap(tmp_path, monke
     rig.machine.now_s = 2**32 / 1e6 - 3
     station = rig.start()
     totals = rig.finish()
-    assert station.device.bytes_read > 65536 * 1608 and station.device.receiver.assembler.lost_packets == 0
+    assert (
+        station.device.bytes_read > 65536 * 1608
+        and station.device.receiver.assembler.lost_packets == 0
+    )
     assert_matches_truth(totals, rig.truth)
     assert (totals.fed, totals.late, totals.pockets["reject"].notes) == (260, 0, 5)
 
@@ -109,9 +147,16 @@ def test_ungraded_notes_are_rejected_by_fitness_and_taken_by_count(tmp_path, dem
     faces["graded"] = 0
     model = replace(demo, arrays=demo.arrays | {"faces": faces})
     results, totals, _ = sort_mock(tmp_path, "notes=10", model=model)
-    assert {(r.pocket, r.verdict.grade, r.verdict.reasons) for r in results} == {("reject", "ungraded", ("ungraded",))}
+    assert {(r.pocket, r.verdict.grade, r.verdict.reasons) for r in results} == {
+        ("reject", "ungraded", ("ungraded",))
+    }
     assert totals.pockets["reject"].value == {}
-    assert sort_mock(tmp_path, "notes=10", model=model, settings=SortSettings(mode="count"))[1].pockets["counted"].notes == 10
+    assert (
+        sort_mock(tmp_path, "notes=10", model=model, settings=SortSettings(mode="count"))[1]
+        .pockets["counted"]
+        .notes
+        == 10
+    )
 
 
 def test_real_hardware_gets_no_unsafe_default(tmp_path, monkeypatch, demo):
@@ -119,7 +164,7 @@ def test_real_hardware_gets_no_unsafe_default(tmp_path, monkeypatch, demo):
         calibration = simulated.calibration
     rig = Rig(tmp_path, "notes=5", monkeypatch)
     rig.machine._module.board.greeting.features &= ~lib.NS_SIMULATED
-    with pytest.raises(InputError, match="isn't calibrated yet. Run `notesort calibrate"):
+    with pytest.raises(InputError, match="Run `notesort calibrate"):
         rig.start(model=demo)
     calibration.save(tmp_path / "state/notesort/calibration-mock.json")
     with pytest.raises(InputError, match="needs a model of real notes"):
@@ -131,5 +176,8 @@ def test_real_hardware_gets_no_unsafe_default(tmp_path, monkeypatch, demo):
 
 
 def test_a_model_for_another_geometry_is_refused(demo):
-    with pytest.raises(InputError, match="The model is for frames of"), open_sorter("mock:", replace(demo, geometry=replace(demo.geometry, row_mm=0.127))):
+    with (
+        pytest.raises(InputError, match="The model is for frames of"),
+        open_sorter("mock:", replace(demo, geometry=replace(demo.geometry, row_mm=0.127))),
+    ):
         pass

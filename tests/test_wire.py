@@ -26,10 +26,18 @@ def receive(data, sizes=(1 << 16,)):
     receiver, heard, turn = Receiver(), [], 0
     receiver.expect(SMALL, 1)
     while data:
-        chunk, data, turn = data[: sizes[turn % len(sizes)]], data[sizes[turn % len(sizes)] :], turn + 1
+        chunk, data, turn = (
+            data[: sizes[turn % len(sizes)]],
+            data[sizes[turn % len(sizes)] :],
+            turn + 1,
+        )
         receiver.room()[: len(chunk)] = chunk
         for message in receiver.take(len(chunk)):
-            heard.append((message.item, message.status, message.frames[0].tobytes()) if isinstance(message, Scan) else message)
+            heard.append(
+                (message.item, message.status, message.frames[0].tobytes())
+                if isinstance(message, Scan)
+                else message
+            )
     return heard
 
 
@@ -58,13 +66,20 @@ def test_a_flipped_or_lost_byte_spoils_one_note_and_never_the_next(place, bit, l
 @pytest.mark.parametrize("copies", [0, 2])
 def test_a_missing_or_repeated_row_is_noticed(row, copies):
     start = row * ROW_BYTES
-    heard = receive(STREAM[:start] + STREAM[start : start + ROW_BYTES] * copies + STREAM[start + ROW_BYTES :])
+    heard = receive(
+        STREAM[:start] + STREAM[start : start + ROW_BYTES] * copies + STREAM[start + ROW_BYTES :]
+    )
     assert (heard[0][1], heard[1:]) == ("lost-rows", WHOLE[1:])
 
 
 def rows_at(*positions):
-    headers = (ffi.buffer(ffi.new("ns_row *", [1, position, index, 0]))[:] for index, position in enumerate(positions))
-    return b"".join(seal(lib.NS_ROW, header + bytes(80), 0) for header in headers) + encode(ScanEnd(1, len(positions), 0, 0), 0)
+    headers = (
+        ffi.buffer(ffi.new("ns_row *", [1, position, index, 0]))[:]
+        for index, position in enumerate(positions)
+    )
+    return b"".join(seal(lib.NS_ROW, header + bytes(80), 0) for header in headers) + encode(
+        ScanEnd(1, len(positions), 0, 0), 0
+    )
 
 
 def test_rows_must_follow_the_encoder_which_may_wrap():
@@ -76,20 +91,40 @@ def test_rows_must_follow_the_encoder_which_may_wrap():
 def test_unknown_types_and_short_payloads_are_passed_over():
     status = Status(1, 2, 3, 4, 5, 6, 7)
     longer = seal(lib.NS_STATUS, encode(status, 0)[8:-4] + b"more", 0)
-    assert receive(seal(0xEE, b"new", 0) + seal(lib.NS_EVENT, b"cut", 0) + seal(lib.NS_ROW, b"", 0) + longer) == [status]
+    assert receive(
+        seal(0xEE, b"new", 0) + seal(lib.NS_EVENT, b"cut", 0) + seal(lib.NS_ROW, b"", 0) + longer
+    ) == [status]
 
 
 def test_the_pages_example_bytes_are_what_the_codec_makes():
-    examples = re.findall(r"^(\w+\(.*\)), sequence (\d+)\n((?:[0-9a-f]{2}\s+)+)", PAGE, re.MULTILINE)
+    examples = re.findall(
+        r"^(\w+\(.*\)), sequence (\d+)\n((?:[0-9a-f]{2}\s+)+)", PAGE, re.MULTILINE
+    )
     assert len(examples) >= 3
     for message, sequence, octets in examples:
         assert encode(eval(message, vars(messages)), int(sequence)).hex() == "".join(octets.split())
 
 
 def test_the_page_gives_every_payloads_type_and_layout():
-    names = {"uint8_t": "u8", "int16_t": "i16", "uint16_t": "u16", "uint32_t": "u32", "uint64_t": "u64", "char": "char"}
-    for struct in re.findall(r"^} (ns_\w+);", (ROOT / "csrc/wire/messages.h").read_text(), re.MULTILINE):
+    names = {
+        "uint8_t": "u8",
+        "int16_t": "i16",
+        "uint16_t": "u16",
+        "uint32_t": "u32",
+        "uint64_t": "u64",
+        "char": "char",
+    }
+    for struct in re.findall(
+        r"^} (ns_\w+);", (ROOT / "csrc/wire/messages.h").read_text(), re.MULTILINE
+    ):
         fields = ffi.typeof(struct).fields
         assert sum(ffi.sizeof(field.type) for _, field in fields) == ffi.sizeof(struct)
-        layout = ", ".join(f"{name} {re.sub(r'[a-z_0-9]+', lambda word: names.get(word[0], word[0]), field.type.cname)}" for name, field in fields)
-        assert f"| 0x{getattr(lib, struct.upper()):02X} | {struct[3:].replace('_', ' ')} | {layout}" in PAGE
+        layout = ", ".join(
+            f"{name} "
+            f"{re.sub(r'[a-z_0-9]+', lambda word: names.get(word[0], word[0]), field.type.cname)}"
+            for name, field in fields
+        )
+        assert (
+            f"| 0x{getattr(lib, struct.upper()):02X} | {struct[3:].replace('_', ' ')} | {layout}"
+            in PAGE
+        )

@@ -110,8 +110,12 @@ def load_config(path: Path | None, **options: object) -> Config:
     """The file's settings, whose paths are relative to it, under the options that were given."""
     fields = read_toml(path, "settings file") if path else {}
     if path:
-        for name, mode in checked(fields.get("modes", {}), dict[str, Any], f"{path}, modes").items():
-            checked(mode, Mode, f"{path}, modes.{name}")  # The whole file's check wouldn't name the mode.
+        for name, mode in checked(
+            fields.get("modes", {}), dict[str, Any], f"{path}, modes"
+        ).items():
+            checked(
+                mode, Mode, f"{path}, modes.{name}"
+            )  # The whole file's check wouldn't name the mode.
         checked(fields, Config, path)
         for table, name in [
             (fields, "model"),

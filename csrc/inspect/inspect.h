@@ -97,7 +97,7 @@ typedef struct {
     float ink_power[NS_TILES];
     float shift[2][3]; /* of the print, in x and y: at the centre, and its change to the right and
                           bottom edges */
-    uint8_t cells[NS_CELLS_DOWN][NS_CELLS_ACROSS]; /* mean levels */
+    uint8_t cells[NS_CELLS_DOWN][NS_CELLS_ACROSS];  /* mean levels */
     uint8_t marked[NS_CELLS_DOWN][NS_CELLS_ACROSS]; /* cells in or beside damage */
     union {
         uint8_t pixels[NS_INK_SCRATCH];

@@ -36,13 +36,18 @@ static int block_sum(const ns_work *work, int row, int column) {
 }
 
 /* Where print varies, any pixel may be inked, but not many more of them than usual. */
-static void weigh_varying_print(const ns_face *face, const ns_work *work, float gain, census *cells) {
+static void weigh_varying_print(const ns_face *face, const ns_work *work, float gain,
+                                census *cells) {
     const uint8_t *floors = (const uint8_t *)face->darkest_cell;
-    for (int cell = NS_CELLS_ACROSS; (cell = next_set(floors, cell, CELLS)) < CELLS - NS_CELLS_ACROSS; cell++) {
+    for (int cell = NS_CELLS_ACROSS;
+         (cell = next_set(floors, cell, CELLS)) < CELLS - NS_CELLS_ACROSS; cell++) {
         int column = clamp(cell % NS_CELLS_ACROSS, 1, NS_CELLS_ACROSS - 2);
-        float expected = 9 * gain * floors[cell], sum = (float)block_sum(work, cell / NS_CELLS_ACROSS, column);
+        float expected = 9 * gain * floors[cell],
+              sum = (float)block_sum(work, cell / NS_CELLS_ACROSS, column);
         if (sum < expected)
-            cells->dark[cell] = (uint8_t)larger(smaller(LEAST_PIXELS + (1 - sum / expected) * 4 * CELL_PIXELS, CELL_PIXELS), cells->dark[cell]);
+            cells->dark[cell] =
+                (uint8_t)larger(smaller(1 + (1 - sum / expected) * 4 * CELL_PIXELS, CELL_PIXELS),
+                                cells->dark[cell]);
     }
 }
 
@@ -88,35 +93,43 @@ static int collect(census *cells, int start, int32_t *members, uint8_t *counts) 
     return count;
 }
 
+/* The first and last cells along an axis, less the stray specks that a mark picks up. */
+static void extent_of(const int *pixels_at, int pixels, int *first, int *last) {
+    *first = 0, *last = NS_CELLS_ACROSS - 1;
+    for (int passed = pixels_at[*first]; 30 * passed <= pixels; passed += pixels_at[++*first])
+        ;
+    for (int passed = pixels_at[*last]; 30 * passed <= pixels; passed += pixels_at[--*last])
+        ;
+}
+
 static ns_defect describe(const ns_face *face, const int32_t *members, const uint8_t *counts,
                           int count) {
-    int low[2] = {NS_WIDTH, NS_HEIGHT}, high[2] = {0, 0}, pixels = 0, solid = 0, on_print = 0;
+    int pixels_at[2][NS_CELLS_ACROSS] = {{0}}, pixels = 0, solid = 0, on_print = 0;
     for (int i = 0; i < count; i++) {
-        int at[2] = {members[i] % NS_CELLS_ACROSS * NS_CELL,
-                     members[i] / NS_CELLS_ACROSS * NS_CELL},
-            printed = 0;
-        for (int axis = 0; axis < 2; axis++) {
-            low[axis] = at[axis] < low[axis] ? at[axis] : low[axis];
-            high[axis] = at[axis] > high[axis] ? at[axis] : high[axis];
-        }
+        int column = members[i] % NS_CELLS_ACROSS, row = members[i] / NS_CELLS_ACROSS, printed = 0;
         for (int pixel = 0; pixel < CELL_PIXELS; pixel++)
-            printed += face->darkest[at[1] + pixel / NS_CELL][at[0] + pixel % NS_CELL] <
-                       face->blank_level * 7 / 8;
+            printed +=
+                face->darkest[row * NS_CELL + pixel / NS_CELL][column * NS_CELL + pixel % NS_CELL] <
+                face->blank_level * 7 / 8;
+        pixels_at[0][column] += counts[i];
+        pixels_at[1][row] += counts[i];
         pixels += counts[i];
         solid += counts[i] >= SOLID_PIXELS ? counts[i] : 0;
         on_print += printed > CELL_PIXELS / 4 ? counts[i] : 0;
     }
-    int box = (high[0] - low[0] + NS_CELL) * (high[1] - low[1] + NS_CELL);
-    int is_stain = 5 * solid >= 3 * pixels || (3 * solid >= pixels && 5 * pixels >= 2 * box);
-    float x_mm = (face->length_mm - 2 * INSET_MM) / NS_WIDTH,
-          y_mm = (face->width_mm - 2 * INSET_MM) / NS_HEIGHT;
-    return (ns_defect){is_stain ? NS_STAIN : NS_SCRIBBLE,
-                       (float)(low[0] + high[0] + NS_CELL) / 2 * x_mm + INSET_MM,
-                       (float)(low[1] + high[1] + NS_CELL) / 2 * y_mm + INSET_MM,
-                       (float)(high[0] - low[0] + NS_CELL) * x_mm,
-                       (float)(high[1] - low[1] + NS_CELL) * y_mm,
-                       (float)pixels * x_mm * y_mm,
-                       (float)on_print / (float)pixels};
+    float cell_mm[2] = {(face->length_mm - 2 * INSET_MM) / NS_CELLS_ACROSS,
+                        (face->width_mm - 2 * INSET_MM) / NS_CELLS_DOWN};
+    float middle[2], size[2], area = (float)pixels * cell_mm[0] * cell_mm[1] / CELL_PIXELS;
+    for (int axis = 0, first, last; axis < 2; axis++) {
+        extent_of(pixels_at[axis], pixels, &first, &last);
+        middle[axis] = (float)(first + last + 1) / 2 * cell_mm[axis] + INSET_MM;
+        size[axis] =
+            (float)(last - first + 1) * cell_mm[axis] * 30 / 28; /* for what was passed over */
+    }
+    int is_stain = 3 * solid >= pixels && area >= 0.38f * size[0] * size[1];
+    return (ns_defect){
+        is_stain ? NS_STAIN : NS_SCRIBBLE, middle[0], middle[1], size[0], size[1], area,
+        (float)on_print / (float)pixels};
 }
 
 void ns_find_marks(const ns_face *face, ns_work *work, ns_findings *out) {

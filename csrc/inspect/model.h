@@ -78,7 +78,8 @@ typedef struct {
     float soil_offset;
     /* Clean notes are hardly ever darker than this. It is 0 in a clear window. */
     uint8_t darkest[NS_HEIGHT][NS_WIDTH];
-    /* The same for the 3 x 3 cells around each one where print varies, like a serial number, and 0 elsewhere. */
+    /* The same for the 3 x 3 cells around each one where print varies, like a serial number, and 0
+     * elsewhere. */
     uint8_t darkest_cell[NS_CELLS_DOWN][NS_CELLS_ACROSS];
     int32_t blank_level; /* `darkest` reaches this only on blank paper. */
 } ns_face;

@@ -28,7 +28,22 @@ static int could_be(const ns_face *face, const ns_outline *note) {
 }
 
 static int may_have_lost(const ns_face *face, const ns_outline *note, int edge) {
-    return edge == NO_EDGE || lacks(face, note, edge) > SIZE_TOLERANCE_MM;
+    if (edge == NO_EDGE)
+        return larger(lacks(face, note, LEFT_EDGE), lacks(face, note, TOP_EDGE)) <=
+               SIZE_TOLERANCE_MM;
+    return lacks(face, note, edge) > SIZE_TOLERANCE_MM;
+}
+
+/* A narrow strip of backing looks like a line of ink, and would pull registration towards it. */
+static void erase_strip(ns_work *work, int edge, float lost_mm) {
+    int size[2] = {NS_WIDTH, NS_HEIGHT}, start[2] = {0, 0}, axis = edge >= TOP_EDGE;
+    float whole_mm = axis ? work->framing.width_mm : work->framing.length_mm;
+    int depth = clamp(nearest(lost_mm / whole_mm * (float)size[axis]) + 1, 0, size[axis]);
+    start[axis] = edge == LEFT_EDGE || edge == TOP_EDGE ? 0 : size[axis] - depth;
+    size[axis] = depth;
+    for (int y = start[1]; y < start[1] + size[1]; y++)
+        memset(&work->ink[NS_PAD + y][NS_PAD + start[0]], 0, (size_t)size[0]);
+    ns_summarise(work);
 }
 
 /* Rectifies the note as if this much had been cut from the edge. */
@@ -42,8 +57,11 @@ static void reframe(ns_work *work, ns_outline note, int edge, float lost_mm) {
         note.x_mm += move * note.cosine, note.y_mm += move * note.sine;
     }
     ns_turn(work, 0);
-    if (memcmp(&note, &work->framing, sizeof note))
-        ns_rectify(work, &note);
+    if (!memcmp(&note, &work->framing, sizeof note))
+        return;
+    ns_rectify(work, &note);
+    if (edge != NO_EDGE)
+        erase_strip(work, edge, lost_mm);
 }
 
 static void look(const ns_model *model, ns_work *work, candidate guess, int closely,
@@ -74,6 +92,22 @@ static int pursue(const ns_model *model, ns_work *work, candidate guess, int clo
             look(model, work, kept, closely, out);
         return match->accepted;
     }
+}
+
+/* Whether a quick look settles it. */
+static int is_plain(const ns_model *model, ns_work *work, candidate guess, ns_findings *out) {
+    return pursue(model, work, guess, 0, out) && 100 * out->match.likeness >= NS_PLAIN_PERCENT &&
+           may_have_lost(face_of(model, out->match.class_index), &out->outline, guess.lost_edge);
+}
+
+/* A glance can't tell which of two opposite edges has lost a narrow strip. */
+static int likelier_edge(const ns_model *model, ns_work *work, candidate guess, ns_findings *out) {
+    look(model, work, guess, 0, out);
+    float likeness = out->match.likeness;
+    int first = guess.lost_edge;
+    guess.lost_edge += first % 2 ? 1 : -1;
+    look(model, work, guess, 0, out);
+    return out->match.likeness > likeness ? guess.lost_edge : first;
 }
 
 static void enter(candidate best[CANDIDATES], candidate entry) {
@@ -149,17 +183,19 @@ int ns_recognise(const ns_model *model, ns_work *work, ns_findings *out) {
     candidate proposed = {ns_propose(model, work->thumb), NO_EDGE, 0};
     if (proposed.class_index >= 0 &&
         could_be(face_of(model, proposed.class_index), &out->outline) &&
-        pursue(model, work, proposed, 0, out) && 100 * out->match.likeness >= NS_PLAIN_PERCENT) {
-        const ns_face *face = face_of(model, out->match.class_index);
-        if (!may_have_lost(face, &out->outline, LEFT_EDGE) &&
-            !may_have_lost(face, &out->outline, TOP_EDGE))
-            return NS_OK;
-    }
+        is_plain(model, work, proposed, out))
+        return NS_OK;
 
     candidate best[CANDIDATES];
     for (int i = 0; i < CANDIDATES; i++)
         best[i] = (candidate){-1, NO_EDGE, -INFINITY};
     rank(model, work, &out->outline, best);
+    if (best[0].lost_edge != NO_EDGE)
+        best[0].lost_edge = likelier_edge(model, work, best[0], out);
+    if (best[0].class_index >= 0 &&
+        (best[0].class_index != proposed.class_index || best[0].lost_edge) &&
+        is_plain(model, work, best[0], out))
+        return NS_OK;
     ns_match nearest_miss = {.class_index = -1, .likeness = -INFINITY};
     for (int i = 0; i < CANDIDATES && best[i].class_index >= 0 && out->close_looks < CANDIDATES;
          i++) {

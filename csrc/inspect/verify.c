@@ -96,34 +96,20 @@ static int bare_pixels(const ns_work *work, const ns_tile_norm *norm, int tile, 
     return count;
 }
 
-/* The highest sum over two by two tiles, which a numeral fits in. */
-static float worst_block(const int *counts) {
-    int worst = 0;
-    for (int tile = 0; tile < NS_TILES - TILES_ACROSS - 1; tile++) {
-        int block = counts[tile] + counts[tile + 1] + counts[tile + TILES_ACROSS] +
-                    counts[tile + TILES_ACROSS + 1];
-        worst = tile % TILES_ACROSS < TILES_ACROSS - 1 && block > worst ? block : worst;
-    }
-    return (float)worst;
-}
-
 /* Dirt, stains and pens only add darkness, but another numeral leaves paper bare where this design
  * has ink. That tells apart even a sister design that was never taught. */
 static void find_missing_print(const ns_work *work, const ns_face *face, ns_match *match,
                                int bright) {
-    int bare[NS_TILES], telling = 0;
+    match->missing[0] = match->missing[1] = 0;
     for (int tile = 0; tile < NS_TILES; tile++) {
+        const ns_tile_norm *norm = &face->norms[tile];
         /* Missing print always spoils its tile's correlation. */
-        int count = match->correlation[tile] < face->norms[tile].usual - 0.02f
-                        ? bare_pixels(work, &face->norms[tile], tile, bright)
+        int count = match->correlation[tile] < norm->usual - 0.02f
+                        ? bare_pixels(work, norm, tile, bright)
                         : 0;
-        /* A folded corner covers the print beside it. */
-        count = count && !beside_hidden(match, tile) ? count : 0;
-        bare[tile] = face->norms[tile].telling ? 0 : count;
-        telling += count - bare[tile];
+        if (count && !beside_hidden(match, tile)) /* A folded corner covers the print beside it. */
+            match->missing[norm->telling] += (float)count;
     }
-    match->missing[0] = worst_block(bare);
-    match->missing[1] = (float)telling;
 }
 
 /* About 1 if the key tiles show this face, -1 if they show the rival, and 0 if neither. */

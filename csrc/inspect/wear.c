@@ -38,28 +38,21 @@ int ns_cut_region(const ns_model *model, ns_work *work, int class_index) {
     return damaged;
 }
 
-/* The mean of fine dark lines, which are creases, over all undamaged blank paper. */
+/* Fine texture over all undamaged blank paper, in percent of its brightness. */
 static float roughness(const ns_face *face, const ns_work *work) {
-    uint32_t sum = 0, count = 0;
-    uint8_t blank_level = (uint8_t)face->blank_level;
-    for (int row = 0; row < NS_CELLS_DOWN; row++) {
-        uint8_t usable[NS_WIDTH];
-        uint16_t row_sum = 0, row_count = 0;
-        for (int x = 0; x < NS_CELLS_ACROSS; x++)
+    enum { RIM = 2 }; /* cells, in which a ragged edge would pass for a crease */
+    uint32_t sums[2] = {0, 0};
+    uint8_t usable[NS_WIDTH] = {0};
+    for (int row = RIM; row < NS_CELLS_DOWN - RIM; row++) {
+        for (int x = RIM; x < NS_CELLS_ACROSS - RIM; x++)
             memset(usable + x * NS_CELL, work->marked[row][x] ? 0 : 255, NS_CELL);
-        for (int y = row * NS_CELL; y < (row + 1) * NS_CELL; y += 2) { /* The ink is smooth. */
-            for (int x = 0; x < NS_WIDTH; x++) {
-                uint8_t counts = (face->darkest[y][x] >= blank_level ? 255 : 0) & usable[x];
-                row_sum =
-                    (uint16_t)(row_sum +
-                               (work->aligned_ink[NS_BEND_PAD + y][NS_BEND_PAD + x] & counts));
-                row_count = (uint16_t)(row_count + (counts & 1));
-            }
-        }
-        sum += row_sum;
-        count += row_count;
+        for (int at = row * NS_CELL * NS_WIDTH; at < (row + 1) * NS_CELL * NS_WIDTH;
+             at += 2 * NS_WIDTH)
+            work->kernels->ruffle((const uint8_t *)work->aligned_grey + at,
+                                  (const uint8_t *)face->darkest + at, (uint8_t)face->blank_level,
+                                  usable, sums);
     }
-    return count ? (float)sum / (float)count : NAN;
+    return sums[1] ? 25 * (float)sums[0] / (float)sums[1] : NAN;
 }
 
 void ns_measure_texture(const ns_model *model, ns_work *work, int class_index, float *features) {

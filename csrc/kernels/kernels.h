@@ -67,6 +67,10 @@ typedef struct {
      * `dark`. */
     void (*census)(const uint8_t *grey, const uint8_t *darkest, uint8_t cut, uint8_t dark,
                    uint8_t *marks, uint8_t *gone);
+    /* Adds to `sums` a row's absolute Laplacians and its levels, over the `usable` pixels whose
+     * neighbours' `darkest` all reach `blank`. It reads the rows above and below. */
+    void (*ruffle)(const uint8_t *grey, const uint8_t *darkest, uint8_t blank,
+                   const uint8_t *usable, uint32_t sums[2]);
     /* A weighted mean of two rows, with `share` / 64 of the second. */
     void (*blend)(const uint8_t *first, const uint8_t *second, int share, uint8_t *out);
     void (*reverse)(uint8_t *pixels, int count);

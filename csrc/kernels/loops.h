@@ -5,6 +5,7 @@
 
 enum {
     PAPER_REACH = 3, /* Bare paper is looked for this many pixels away. */
+    RUFFLE_MAX = 48, /* So that a stray line of print counts for little more than a crease. */
     WARP_BLOCK = 8
 };
 
@@ -14,6 +15,10 @@ static inline int clamp(int value, int low, int high) {
 
 static inline uint8_t brighter(uint8_t a, uint8_t b) {
     return a > b ? a : b;
+}
+
+static inline uint8_t darker(uint8_t a, uint8_t b) {
+    return a < b ? a : b;
 }
 
 static inline uint8_t between(uint8_t a, uint8_t b) {
@@ -152,6 +157,23 @@ KERNEL void census(const uint8_t *restrict grey, const uint8_t *restrict darkest
         marks[x] = (uint8_t)(cells[0][x] * 0x01010101u >> 24);
         gone[x] = (uint8_t)(cells[1][x] * 0x01010101u >> 24);
     }
+}
+
+KERNEL void ruffle(const uint8_t *restrict grey, const uint8_t *restrict darkest, uint8_t blank,
+                   const uint8_t *restrict usable, uint32_t sums[2]) {
+    uint16_t bends = 0, levels = 0;
+    for (int x = 0; x < NS_WIDTH; x++) {
+        uint8_t least = darker(darker(darkest[x - 1], darkest[x + 1]),
+                               darker(darkest[x - NS_WIDTH], darkest[x + NS_WIDTH]));
+        uint8_t counts = (darker(least, darkest[x]) >= blank ? 255 : 0) & usable[x];
+        int16_t bend = (int16_t)(4 * grey[x] - grey[x - 1] - grey[x + 1] - grey[x - NS_WIDTH] -
+                                 grey[x + NS_WIDTH]);
+        int16_t size = bend < 0 ? (int16_t)-bend : bend;
+        bends = (uint16_t)(bends + ((size < RUFFLE_MAX ? size : RUFFLE_MAX) & counts));
+        levels = (uint16_t)(levels + (grey[x] & counts));
+    }
+    sums[0] += bends;
+    sums[1] += levels;
 }
 
 KERNEL void swap_reversed(uint8_t *restrict front, uint8_t *restrict back, int count) {

@@ -36,6 +36,8 @@ static const uint16_t *response_of(ns_mock *mock, int sensor) {
 static void read_row(void *context, int sensor, uint32_t position, int target, uint8_t *pixels) {
     ns_mock *mock = context;
     uint32_t width = mock->row_pixels, seen = width - mock->strip_pixels, seed = mock->idle_rows++;
+    static const int8_t quiet[NS_ROW_PIXELS_MAX];
+    uint32_t noisy = 0;
     uint8_t scene[NS_ROW_PIXELS_MAX];
     memset(scene, target ? NS_MOCK_WHITE : NS_MOCK_BACKING, seen);
     for (uint32_t i = 0; target == NS_RAMP_TARGET && i < seen; i++)
@@ -45,11 +47,12 @@ static void read_row(void *context, int sensor, uint32_t position, int target, u
          sheet++) {
         uint32_t row = position - sheet->start;
         if (row < sheet->rows && !target) {
+            mock->led = sheet->led, noisy = sheet->noisy;
             memcpy(scene, sheet->faces[sensor] + row * width, seen);
             seed = sheet->noise_seed + row; /* So a note looks the same whenever it is fed. */
         }
     }
-    const int8_t *noise = mock->noise + (seed * 2654435761u >> 8) % NS_MOCK_NOISE;
+    const int8_t *noise = noisy ? quiet : mock->noise + (seed * 2654435761u >> 8) % NS_MOCK_NOISE;
     int16_t pedestal = (int16_t)(mock->lights[sensor].offset & 255);
     expose(scene, response_of(mock, sensor), mock->offset + (uint32_t)sensor * width, noise,
            pedestal, pixels, width);

@@ -15,6 +15,8 @@ enum {
 typedef struct {
     const uint8_t *faces[NS_SENSORS_MAX];
     uint32_t start, rows, noise_seed;
+    uint32_t noisy; /* It is a recording, which has a sensor's noise already. */
+    float led;      /* The LED has drifted to this by the time the sheet is scanned. */
 } ns_mock_sheet;
 
 typedef struct {

@@ -57,7 +57,7 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     corner_mm2: float = 130.0
     stain_mm: float = 9.0
     print_stain_mm: float = 15.0
-    scribble_mm: float = 20.0
+    scribble_mm: float = 25.0
     only: dict[str, dict[str, float]] = msgspec.field(default_factory=dict)
     """Changes for one currency ("USD") or, over those, for one value ("USD 100")."""
 

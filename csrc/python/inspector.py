@@ -80,7 +80,9 @@ class Inspector:
         class_index = stages.match.class_index
         faces = (self.measurements(class_index),)
         design, direction = self.model.classes[class_index]
-        return Verdict(*grade(faces, self._limits[class_index // 2]), design, direction, *size, faces)
+        return Verdict(
+            *grade(faces, self._limits[class_index // 2]), design, direction, *size, faces
+        )
 
     def measurements(self, class_index: int) -> Measurements:
         """What the core last measured, for a note of this class."""

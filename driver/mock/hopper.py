@@ -36,6 +36,7 @@ class Paper:
     luck: float = 0.0
     """From 0 to 1. It settles the details of the faults."""
     sheets: int = 1
+    recorded: bool = False
 
     @property
     def extent(self) -> int:
@@ -120,7 +121,9 @@ class Hopper:
         sheets = [face for face in faces if isinstance(face, Sheet)]
         if len(sheets) < len(faces):
             frames = _same_height([face for face in faces if not isinstance(face, Sheet)])
-            return Paper(frames, label.design, direction, label.fitness, label.density)
+            return Paper(
+                frames, label.design, direction, label.fitness, label.density, recorded=True
+            )
         pose = Pose.at_random(rng, turn, sheets[0], geometry)
         flaws = [damage.KINDS[kind](sheets[0], size, rng) for kind, size in settings.damage.items()]
         placed = []

@@ -26,12 +26,11 @@ class MockLink:
                 into[count : count + len(data)] = data
                 self._wire.sent(len(data))
                 count += len(data)
-            if (
-                machine.now_s >= deadline
-                or count == len(into)
-                or (count and self._charged_scans != machine.scans)
-                or machine.scans != scans
-            ):
+            # Rows come in one piece, as the host has no use for a scan until it ends.
+            has_news = machine.scans != scans or (
+                count and (machine.standing or self._charged_scans != machine.scans)
+            )
+            if has_news or count == len(into) or machine.now_s >= deadline:
                 return count
             machine.step(deadline)
 

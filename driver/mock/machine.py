@@ -70,6 +70,10 @@ class Machine:
             raise InputError(
                 f"Can't write the truth file {settings.truth}: {error.strerror}."
             ) from error
+        # The wire is served between steps, so one mustn't fill the buffer by itself.
+        self._longest_step = max(
+            1, len(self._buffer) // (3 * settings.sensors * self.hopper.geometry.row_pixels)
+        )
         self._power_on()
 
     def close(self) -> None:
@@ -130,6 +134,7 @@ class Machine:
             pulses = min(
                 self._ahead[0][0] - self._position if self._ahead else WRAP,
                 to_next_pick + self._pick_lead,
+                self._longest_step,
             )
             reached_s = self.now_s + (pulses - self._fraction) / speed
             travel = (
@@ -149,6 +154,10 @@ class Machine:
         if self._module.jammed and self._items:
             self._empty_belt()
         self._operate()
+
+    @property
+    def standing(self) -> bool:
+        return not self._board.belt_pulses_per_s
 
     def _advance_core(self) -> None:
         lib.ns_module_advance(self._module, self._position & WRAP, round(self.now_s * 1e6) & WRAP)

@@ -54,12 +54,19 @@ class Sensors:
         self._in_view[slot] = paper
         faces = [pointer(frame) for frame in paper.frames]
         start = (head_at_cis - MARGIN_ROWS) & 0xFFFFFFFF
-        self.board.sheets[slot] = [faces, start, len(paper.frames[0]), number * 1009 & 0xFFFFFFFF]
         # Drift follows the notes and not the clock, so that a seed always gives the same frames.
-        if not settings.perfect:
-            self.board.led = (1 - 0.03 * math.sin(number / 150) ** 2) * (
-                1 - settings.led_fade * min(number / 200, 1)
-            )
+        led = (1 - 0.03 * math.sin(number / 150) ** 2) * (
+            1 - settings.led_fade * min(number / 200, 1)
+        )
+        self.board.sheets[slot] = [
+            faces,
+            start,
+            len(paper.frames[0]),
+            number * 1009 & 0xFFFFFFFF,
+            paper.recorded,
+            1 if settings.perfect else led,
+        ]
         if settings.dust_mm and number <= 1:
             first = round(settings.dust_mm / self._geometry.pixel_mm)
             self._gain[0, first : first + 6] = self._gain[0, first : first + 6] * 0.7
+            self.board.lit[0] = -1  # So that the new gains are taken up.

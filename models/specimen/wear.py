@@ -20,7 +20,9 @@ CREASE_CONTRAST = 0.05
 
 def _standardised(picture: Image.Image) -> Field:
     field = np.asarray(picture, np.float32)
-    return np.asarray(((field - field.mean()) * (_DEVIATION / field.std())).clip(-32000, 32000), np.int16)
+    return np.asarray(
+        ((field - field.mean()) * (_DEVIATION / field.std())).clip(-32000, 32000), np.int16
+    )
 
 
 @cache

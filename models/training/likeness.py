@@ -19,7 +19,7 @@ from notesort.models.training.planes import (
 
 ROUNDS = 2
 CENTRING_SAMPLES = 24
-HEAVY_INK = 36
+FINE_INK, BOLD_INK = 36, 44
 LIKENESS_RANGE = (0.42, 0.65)
 """Below this range sister designs pass, and above it dirty or damaged notes fail."""
 
@@ -132,7 +132,8 @@ def _learn_norms(face: Records, tiles: Floats, notes: Records) -> None:
 def watch_print(face: Records, portrait: Portrait, key_tiles: Sequence[int]) -> None:
     """Chooses the pixels that must be inked. Thin strokes, like signatures, vary between notes, so
     they are watched only in the tiles that tell this value from others."""
-    printed = tiled(ndimage.binary_erosion(portrait.sure_ink > HEAVY_INK))
-    printed[key_tiles] = tiled(portrait.sure_ink > HEAVY_INK)[key_tiles]
+    sure = tiled(portrait.sure_ink)
+    printed = sure > BOLD_INK
+    printed[key_tiles] = sure[key_tiles] > FINE_INK
     face["norms"]["printed"] = printed.reshape(-1, TILE, TILE) @ 2 ** np.arange(TILE)
     face["norms"]["telling"][key_tiles] = 1

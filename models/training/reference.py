@@ -46,7 +46,9 @@ def learn_reference(face: Records, levels: Pixels, backing: int) -> None:
     face["darkest"] = darkest
     blocks = ndimage.uniform_filter(shrunk(np.where(seen, evened, mean), lib.NS_CELL), (1, 3, 3))
     floors = np.minimum(blocks.mean(0) - blocks.std(0) * (2 + 8 / len(blocks)), blocks.min(0))
-    watched = np.pad(shrunk(varies, lib.NS_CELL)[2:-2, 2:-2] > 0, 2)  # At the rim, a block may hold backing.
+    watched = np.pad(
+        shrunk(varies, lib.NS_CELL)[2:-2, 2:-2] > 0, 2
+    )  # At the rim, a block may hold backing.
     face["darkest_cell"] = floors.clip(0, 255) * watched
     face["blank_level"] = max(2, 0.94 * np.quantile(darkest, 0.95))
 

@@ -191,7 +191,7 @@ def _set_thresholds(face: Records, readings: list[Reading]) -> list[Reading]:
         (0.6 - 2 * leeway) * np.quantile([r.lead for r in alike], 0.05), 0.15, 0.55
     )
     seen = np.quantile([r.missing for r in alike], 0.9, axis=0)
-    face["most_missing"] = np.array([30, 6]) + np.array([800, 400]) * leeway + seen
+    face["most_missing"] = np.array([16, 6]) + 400 * leeway + seen
     return [
         r
         for r in alike

@@ -24,8 +24,11 @@ FEATURES = (
     "roughness",
 )
 DEVIATIONS = [1, 3, 5, 7, 8]
-PRECISION = [0.5, 0.3, 0.3, 0.3, 0.1]
+PRECISION = [0.5, 0.6, 0.6, 0.6, 0.1]
 """Of each of those, as a share of its mean. The region is small, and roughness covers the note."""
+LEAN = 0.25
+"""How far the boundary moves towards the fit notes: a few worn examples seldom include the
+mildest."""
 EXAMPLES_MAX = 4000
 FALSE_ALARMS_MAX = 0.003
 _KERNELS = {
@@ -109,12 +112,19 @@ def fit_default(
     unfit = np.concatenate([unfit for _, unfit in faces])
     order = np.random.default_rng(0).permutation(len(unfit))
     taught = np.concatenate([order[unfit[order] == kind][:EXAMPLES_MAX] for kind in (False, True)])
-    svm = SVC(C=1, kernel=kernel or "linear", gamma=0.05, coef0=float(kernel == "poly"))
+    svm = SVC(
+        C=1,
+        kernel=kernel or "linear",
+        gamma=0.05,
+        coef0=float(kernel == "poly"),
+    )
     svm.fit(scaled[taught], unfit[taught])
     # Notes can be unfit for what light doesn't show. Those mustn't teach it to condemn fit ones.
-    highest_fit = np.quantile(svm.decision_function(scaled[~unfit]), 1 - FALSE_ALARMS_MAX)
+    highest_fit = np.quantile(
+        svm.decision_function(scaled[~unfit]), 1 - max(FALSE_ALARMS_MAX, 1 / ((~unfit).sum() + 1))
+    )
     return [
-        WearSvm(*scaling, svm, shift=min(0.0, -float(highest_fit) - 0.05)) for scaling in scalings
+        WearSvm(*scaling, svm, shift=min(LEAN, -float(highest_fit) - 0.05)) for scaling in scalings
     ]
 
 

@@ -1,7 +1,7 @@
 /* Gives every kernel of the fastest set and of the portable one the same random input. */
 #include "support.h"
 
-enum { KERNELS = 15 };
+enum { KERNELS = 16 };
 
 static uint32_t state;
 
@@ -102,6 +102,9 @@ static void exercise(const ns_kernels *set, int kernel) {
     case 13:
         set->slide((const uint8_t *[]){first, second}, 40, level % 64, count % 64, rows % 2,
                    (uint8_t *[]){out, out + 16}, (int[]){32, 64});
+        break;
+    case 14:
+        set->ruffle(first + 300, second + 300, level / 3, first, (uint32_t *)out);
         break;
     default:
         set->haar(first, (ns_haar_sums *)out);

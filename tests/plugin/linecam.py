@@ -26,11 +26,24 @@ ROW_PIXELS = 1584
 ENTRY, GATE, POCKET, REJECT, EMPTY = 1, 2, 4, 8, 16
 PATH_SENSORS = {GATE: 0, POCKET: lib.NS_POCKET_SENSOR, REJECT: lib.NS_POCKET_SENSOR + 1}
 MACHINE = {
-    "module": b"linecam", "buffer_bytes": 1 << 20, "pulses_per_s": 10_000, "top_pulses_per_s": 10_000,
-    "pixel_nm": 127_000, "pulse_nm": 254_000, "row_pixels": ROW_PIXELS, "strip_pixels": 16, "frame_rows": 464,
-    "pitch": 600, "gate_us": 100, "gate_lead": 100, "sensors": 1, "features": lib.NS_CORRECTED,
-    "gates": 1, "gate_at": [1000], "reject_at": 1500,
-}  # fmt: skip
+    "module": b"linecam",
+    "buffer_bytes": 1 << 20,
+    "pulses_per_s": 10_000,
+    "top_pulses_per_s": 10_000,
+    "pixel_nm": 127_000,
+    "pulse_nm": 254_000,
+    "row_pixels": ROW_PIXELS,
+    "strip_pixels": 16,
+    "frame_rows": 464,
+    "pitch": 600,
+    "gate_us": 100,
+    "gate_lead": 100,
+    "sensors": 1,
+    "features": lib.NS_CORRECTED,
+    "gates": 1,
+    "gate_at": [1000],
+    "reject_at": 1500,
+}
 
 
 class LinecamLink:
@@ -40,7 +53,10 @@ class LinecamLink:
         self._device = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._position = self._sensors = self._speed = 0
         self._row = bytes(ROW_PIXELS)
-        self._module, self._buffer = ffi.new("ns_module *"), ffi.new("uint8_t[]", MACHINE["buffer_bytes"])
+        self._module, self._buffer = (
+            ffi.new("ns_module *"),
+            ffi.new("uint8_t[]", MACHINE["buffer_bytes"]),
+        )
         functions = {
             "read_row": lambda _, sensor, at, target, out: ffi.memmove(out, self._row, ROW_PIXELS),
             "set_gate": lambda _, gate, opened, at: self._say(b"OPEN" if opened else b"SHUT"),
@@ -50,10 +66,16 @@ class LinecamLink:
             "set_lamps": lambda _, lamps: None,
         }
         types = dict(ffi.typeof("ns_board").fields)
-        self._callbacks = {name: ffi.callback(types[name].type, function) for name, function in functions.items()}
+        self._callbacks = {
+            name: ffi.callback(types[name].type, function) for name, function in functions.items()
+        }
         distances = {"pick_lead": 100, "entry_lead": 400, "pocket_path": 200, "slack": 100}
         board = ffi.new("ns_board *", self._callbacks | distances)
-        board.crc32c, board.buffer, board.greeting = kernels().crc32c, self._buffer, MACHINE | {"boot": secrets.randbits(64)}
+        board.crc32c, board.buffer, board.greeting = (
+            kernels().crc32c,
+            self._buffer,
+            MACHINE | {"boot": secrets.randbits(64)},
+        )
         lib.ns_module_start(self._module, board, 0, self._microseconds())
 
     def _microseconds(self):
@@ -79,7 +101,10 @@ class LinecamLink:
 
     def read(self, into, timeout_s):
         deadline, data = self.now() + timeout_s, ffi.new("uint8_t **")
-        while not (count := min(lib.ns_module_pending(self._module, data), len(into))) and self.now() < deadline:
+        while (
+            not (count := min(lib.ns_module_pending(self._module, data), len(into)))
+            and self.now() < deadline
+        ):
             if self._speed:
                 self._step()
             else:

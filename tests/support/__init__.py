@@ -42,7 +42,9 @@ def real_notes():
 
 
 def notesort(*arguments, status=0, **options):
-    done = subprocess.run([*NOTESORT, *map(str, arguments)], capture_output=True, text=True, **options)
+    done = subprocess.run(
+        [*NOTESORT, *map(str, arguments)], capture_output=True, text=True, **options
+    )
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
@@ -66,7 +68,9 @@ def new_sheet(design=TWENTY, back=False, seed=0):
 
 
 def frame_of(sheet, skew_deg=2.0, offset_mm=3.0, turned=False):
-    return photograph(sheet, Pose(skew_deg, offset_mm, turned, 0.3), GEOMETRY, np.random.default_rng(0))
+    return photograph(
+        sheet, Pose(skew_deg, offset_mm, turned, 0.3), GEOMETRY, np.random.default_rng(0)
+    )
 
 
 def sort_mock(folder, query="", **options):
@@ -84,7 +88,11 @@ def true_totals(truth):
         notes[line["pocket"]] += 1
         if line["pocket"] not in ("reject", None):
             values.setdefault(line["pocket"], Counter())[line["currency"]] += line["value"]
-    return {pocket: {"notes": count, "value": dict(values.get(pocket, {}))} for pocket, count in notes.items() if pocket}
+    return {
+        pocket: {"notes": count, "value": dict(values.get(pocket, {}))}
+        for pocket, count in notes.items()
+        if pocket
+    }
 
 
 def assert_matches_truth(summary, truth):
@@ -93,5 +101,8 @@ def assert_matches_truth(summary, truth):
     expected, empty = true_totals(truth), {"notes": 0, "value": {}}
     for pocket in {*summary["pockets"], *expected}.difference(summary["recount"]):
         assert summary["pockets"].get(pocket, empty) == expected.get(pocket, empty), pocket
-    assert summary["fed"] == sum(total["notes"] for total in summary["pockets"].values()) + summary["unaccounted"]
+    assert (
+        summary["fed"]
+        == sum(total["notes"] for total in summary["pockets"].values()) + summary["unaccounted"]
+    )
     assert summary["fed"] == len(truth) or summary["recount"]

@@ -17,7 +17,10 @@ from notesort.models.training import Options, train
 from notesort.models.workers import in_parallel
 from support import GEOMETRY, real_notes
 
-REASONS = {kind: "corner" if kind == "fold" else "short" if "short" in kind else kind.split("-")[-1] for kind in UNFIT_SIZES}
+REASONS = {
+    kind: "corner" if kind == "fold" else "short" if "short" in kind else kind.split("-")[-1]
+    for kind in UNFIT_SIZES
+}
 SPOILERS = {
     "soiled to 0.2": lambda sheet, rng: handled(sheet, rng, 0.2),
     "scribbled on": lambda sheet, rng: damage.scribble(sheet, 45, rng).on(sheet),
@@ -29,7 +32,10 @@ SPOILERS = {
 def pictures(*tables):
     examples = [example for table in tables for example in read_labels(real_notes() / table)]
     sheets = in_parallel(tuple, lambda _, example: example.image(GEOMETRY), examples)
-    return [replace(example, load=lambda _, sheet=sheet: sheet) for example, sheet in zip(examples, sheets, strict=True)]
+    return [
+        replace(example, load=lambda _, sheet=sheet: sheet)
+        for example, sheet in zip(examples, sheets, strict=True)
+    ]
 
 
 def taught():
@@ -46,7 +52,8 @@ def dollars(table, fitness):
 
 @cache
 def model_of(what="all", method="default"):
-    """Trained on all, on "five" a face, on "dollars", on "clean" dollars, or without one rial value."""
+    """Trained on all, on "five" a face, on "dollars", on "clean" dollars, or without one rial
+    value."""
     seen = Counter()
 
     def among_first_five(example):
@@ -71,10 +78,21 @@ def feed(model, examples, spoil=lambda sheet, rng: sheet, feeds=2):
         sheet = spoil(example.image(GEOMETRY), rng)
         pose = replace(Pose.at_random(rng, turn, sheet, GEOMETRY), skew_deg=rng.uniform(-10, 10))
         verdict = inspector.inspect(photograph(sheet, pose, GEOMETRY, rng))
-        right = example.design and verdict.design and verdict.design.worth == example.design.worth and verdict.direction == (turned(example.direction) if turn else example.direction)
+        right = (
+            example.design
+            and verdict.design
+            and verdict.design.worth == example.design.worth
+            and verdict.direction == (turned(example.direction) if turn else example.direction)
+        )
         return "rejected" if verdict.design is None else "right" if right else "wrong", verdict
 
-    return list(in_parallel(lambda: Inspector(model), one, enumerate(example for example in examples for _ in range(feeds))))
+    return list(
+        in_parallel(
+            lambda: Inspector(model),
+            one,
+            enumerate(example for example in examples for _ in range(feeds)),
+        )
+    )
 
 
 def outcomes(*arguments, **options):
@@ -83,7 +101,17 @@ def outcomes(*arguments, **options):
 
 def left_out(method="default", feeds=2):
     values = {example.design.value for example in unseen() if example.design.currency == "IRR"}
-    return sum((outcomes(model_of(value, method), [e for e in unseen() if e.design.value == value], feeds=feeds) for value in values), Counter())
+    return sum(
+        (
+            outcomes(
+                model_of(value, method),
+                [e for e in unseen() if e.design.value == value],
+                feeds=feeds,
+            )
+            for value in values
+        ),
+        Counter(),
+    )
 
 
 def damaged_dollars(kind, share, feeds):
@@ -94,4 +122,6 @@ def damaged_dollars(kind, share, feeds):
     def spoil(sheet, rng):
         return damage.KINDS[kind](sheet, size, rng, **width).on(sheet)
 
-    return [verdict for _, verdict in feed(model_of("dollars"), dollars("test", "fit"), spoil, feeds)]
+    return [
+        verdict for _, verdict in feed(model_of("dollars"), dollars("test", "fit"), spoil, feeds)
+    ]

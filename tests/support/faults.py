@@ -18,7 +18,10 @@ def checked_sort(folder, query, on_result=lambda result: None):
     """Returns the summary and the count of each reason. It reads the truth as it grows, so that
     its own memory stays flat."""
     path, reasons, landed, boot = folder / "truth.jsonl", Counter(), {}, None
-    with open_sorter(f"mock:?{query}&truth={path}", journal=folder / "journal.db") as station, path.open() as truth:
+    with (
+        open_sorter(f"mock:?{query}&truth={path}", journal=folder / "journal.db") as station,
+        path.open() as truth,
+    ):
         ahead = deque()
         for result in station.results():
             ahead.extend(map(json.loads, truth.readlines()))
@@ -31,11 +34,21 @@ def checked_sort(folder, query, on_result=lambda result: None):
             if result.pocket:
                 assert result.pocket == line["pocket"], (result, line)
             if result.pocket not in (None, "reject"):
-                assert (result.verdict.value, result.verdict.direction, 1) == (line["value"], line["direction"], line["sheets"]), (result, line)
+                assert (result.verdict.value, result.verdict.direction, 1) == (
+                    line["value"],
+                    line["direction"],
+                    line["sheets"],
+                ), (result, line)
             else:
                 assert result.verdict.reasons
             reasons.update(result.verdict.reasons)
             on_result(result)
     with path.open() as truth:
-        assert_matches_truth(station.summary, [{name: line[name] for name in ("pocket", "currency", "value")} for line in map(json.loads, truth)])
+        assert_matches_truth(
+            station.summary,
+            [
+                {name: line[name] for name in ("pocket", "currency", "value")}
+                for line in map(json.loads, truth)
+            ],
+        )
     return station.summary, reasons

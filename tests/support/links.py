@@ -24,7 +24,8 @@ def keeps_the_contract(url):
     link.write(hello[:5])
     link.write(hello[5:])
     while len(heard) < 24:  # A small buffer gets all that was sent, in order.
-        assert (count := link.read(space[:7], 2)) <= 7 and count
+        count = link.read(space[:7], 2)
+        assert 0 < count <= 7
         heard += space[:count]
     assert (heard[:3], heard[12:16]) == (b"\xa5\x5a\x81", (0xC0FFEE).to_bytes(4, "little"))
 
@@ -43,6 +44,16 @@ def keeps_the_contract(url):
 
 def behind_usb(tcp_url, *command):
     """The command line that runs a command with the mock plugged into an emulated USB port."""
-    has_bindings = subprocess.run(["/usr/bin/python3", "-c", "import gi; gi.require_version('UMockdev', '1.0')"], capture_output=True)
+    has_bindings = subprocess.run(
+        ["/usr/bin/python3", "-c", "import gi; gi.require_version('UMockdev', '1.0')"],
+        capture_output=True,
+    )
     require(has_bindings.returncode == 0, "gir1.2-umockdev-1.0 and python3-gi")
-    return [tool("umockdev-wrapper"), "/usr/bin/python3", ROOT / "tests/support/usb_bridge.py", tcp_url, sys.executable, *command]
+    return [
+        tool("umockdev-wrapper"),
+        "/usr/bin/python3",
+        ROOT / "tests/support/usb_bridge.py",
+        tcp_url,
+        sys.executable,
+        *command,
+    ]

@@ -33,7 +33,9 @@ class Rig:
         patch.setattr(device, "open_link", lambda url: Cable(self.machine))
 
     def start(self, **options):
-        self.station = self._host.enter_context(open_sorter("mock:", **{"journal": self.journal} | options))
+        self.station = self._host.enter_context(
+            open_sorter("mock:", **{"journal": self.journal} | options)
+        )
         return self.station
 
     def run_for(self, seconds):

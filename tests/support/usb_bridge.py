@@ -41,7 +41,15 @@ A: speed=480
 A: bConfigurationValue=1
 H: descriptors={DESCRIPTORS.hex().upper()}
 """
-GETDRIVER, SUBMITURB, DISCARDURB, REAPURBNDELAY, CLAIMINTERFACE, RELEASEINTERFACE, GET_CAPABILITIES = 8, 10, 11, 13, 15, 16, 26
+(
+    GETDRIVER,
+    SUBMITURB,
+    DISCARDURB,
+    REAPURBNDELAY,
+    CLAIMINTERFACE,
+    RELEASEINTERFACE,
+    GET_CAPABILITIES,
+) = 8, 10, 11, 13, 15, 16, 26
 URB = struct.Struct("<BBxxiI4xQi")  # type, endpoint, status, flags, buffer, length
 CONTROL = 2
 
@@ -79,7 +87,9 @@ class Bridge:
         elif number == REAPURBNDELAY:
             self.reap(argument)
         else:
-            raise OSError({GETDRIVER: errno.ENODATA, DISCARDURB: errno.EINVAL}.get(number, errno.ENOTTY), "")
+            raise OSError(
+                {GETDRIVER: errno.ENODATA, DISCARDURB: errno.EINVAL}.get(number, errno.ENOTTY), ""
+            )
 
     def submit(self, urb):
         kind, endpoint, _, _, _, length = URB.unpack_from(bytes(urb.retrieve()))
@@ -123,4 +133,8 @@ testbed.add_from_string(DEVICE)
 handler.connect("handle-ioctl", bridge.handle)
 testbed.attach_ioctl(NODE, handler)
 signal.signal(signal.SIGUSR1, lambda *_: setattr(bridge, "unplugged_until", time.monotonic() + 0.5))
-sys.exit(subprocess.run(sys.argv[2:], env=os.environ | {"UMOCKDEV_DIR": testbed.get_root_dir()}).returncode)
+sys.exit(
+    subprocess.run(
+        sys.argv[2:], env=os.environ | {"UMOCKDEV_DIR": testbed.get_root_dir()}
+    ).returncode
+)

@@ -1,0 +1,291 @@
+"""The panel's API and guards, and its page in a browser."""
+
+import os
+from pathlib import Path
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+from prometheus_client.parser import text_string_to_metric_families
+from starlette.testclient import TestClient
+
+from notesort.tools.children import child, served_mock
+from notesort.tools.config import PanelSettings
+from notesort.tools.panel.app import make_app
+from notesort.tools.panel.remote import Remote
+from notesort.tools.panel.teaching import Teaching
+from support import eventually
+from support.browser import TOUCH_SCREEN, chromium, panel
+
+KEY_IN = {"command": "key-in", "currency": "XTS", "value": 5, "who": "supervisor", "why": "torn"}
+SUPERVISED = [
+    ("/api/orders", KEY_IN),
+    ("/api/orders", {"command": "limits", "limits": {"soil": 0.07}}),
+    ("/api/teach/discard", {}),
+]
+
+
+@pytest.fixture(scope="module")
+def sorter(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sorter")
+    with (
+        served_mock("--notes", "25", "--first-gate-mm", "900") as url,
+        child(
+            "sort",
+            "--wait",
+            "--device",
+            url,
+            "--journal",
+            folder / "j.db",
+            "--socket",
+            folder / "s",
+        ),
+    ):
+        eventually((folder / "s").exists)
+        eventually(
+            lambda: (
+                (status := Remote(folder / "s").status())["state"] == "waiting"
+                and not status["summary"]["unaccounted"]
+            )
+        )
+        yield folder / "s"
+
+
+def client_for(socket, simulated=True, **settings):
+    remote = Remote(socket)
+    if not simulated:
+        remote.status = lambda: {"machine": {"simulated": False}}
+    return TestClient(
+        make_app(remote, Teaching(remote, socket.parent / "teach", ()), PanelSettings(**settings)),
+        "http://127.0.0.1:8080",
+    )
+
+
+@pytest.mark.xdist_group("panel")
+class TestApi:
+    def test_status_metrics_and_review_agree(self, sorter):
+        client = client_for(sorter)
+        pockets = client.get("/api/status").json()["summary"]["pockets"]
+        families = {
+            family.name: family.samples
+            for family in text_string_to_metric_families(client.get("/metrics").text)
+        }
+        assert {sample.labels["pocket"]: sample.value for sample in families["notesort_notes"]} == {
+            name: total["notes"] for name, total in pockets.items()
+        }
+        items = client.get("/api/items").json()
+        assert len(items) == pockets["unfit"]["notes"] + pockets["reject"]["notes"] and items[0][
+            "words"
+        ] == ["It is blank paper."]
+        assert client.get(f"/api/items/{items[0]['id']}/picture").content[:2] == b"\xff\xd8"
+        assert (
+            client.get("/api/soil?soil=0.06").json()["would_be_unfit"]
+            == pockets["unfit"]["notes"]
+            < client.get("/api/soil?soil=0.001").json()["would_be_unfit"]
+        )
+        assert [
+            client.get(path).status_code
+            for path in ("/api/soil?soil=x", "/api/items/999/picture", "/api/deposits/9/report")
+        ] == [400, 404, 404]
+
+    @pytest.mark.parametrize(
+        "headers",
+        [
+            {"Host": "elsewhere.example"},
+            {"Host": "192.0.2.1"},
+            {"Origin": "http://elsewhere.example"},
+            {"Origin": "null"},
+            {"Origin": "http://127.0.0.1:9"},
+            {"Sec-Fetch-Site": "cross-site"},
+        ],
+    )
+    def test_other_sites_and_names_are_refused(self, sorter, headers):
+        client = client_for(sorter)
+        assert (
+            client.get("/api/status", headers=headers).status_code
+            == client.post("/api/orders", json={"command": "stop"}, headers=headers).status_code
+            == 403
+        )
+
+    def test_forms_large_bodies_and_orders_that_name_files_are_refused(self, sorter):
+        client = client_for(sorter)
+        assert (
+            client.post(
+                "/api/orders", content='{"command": "stop"}', headers={"Content-Type": "text/plain"}
+            ).status_code
+            == 415
+        )
+        assert [
+            client.post("/api/orders", json=body).status_code
+            for body in (
+                {"command": "model", "path": "x"},
+                {"command": "quit"},
+                {"command": "fly"},
+                {"command": "x" * 70_000},
+            )
+        ] == [403, 403, 400, 413]
+
+    def test_a_token_guards_everything(self, sorter):
+        client = client_for(sorter, token="open sesame")
+        assert {
+            client.get(path).status_code
+            for path in ("/", "/?token=no", "/metrics", "/api/status", "/panel.js")
+        } == {401}
+        assert (
+            client.get("/metrics", headers={"Authorization": "Bearer open sesame"}).status_code
+            == 200
+        )
+        assert (
+            client.get("/?token=open%20sesame").url.query == b""
+            and client.get("/api/status").status_code == 200
+        )
+
+    @pytest.mark.parametrize(("path", "body"), SUPERVISED)
+    def test_a_real_machine_needs_the_supervisors_pin(self, sorter, path, body):
+        assert (
+            "none is set"
+            in client_for(sorter, simulated=False).post(path, json=body).json()["error"]
+        )
+        client = client_for(sorter, simulated=False, pin="2468")
+        statuses = [
+            client.post(path, json=body, headers={"X-Supervisor-Pin": pin}).status_code
+            for pin in ("", "1", "2468", *"12345", "2468")
+        ]
+        assert statuses == [403, 403, 200, *[403] * 5, 429]
+
+
+def test_a_lost_sorter_is_said_plainly(tmp_path):
+    client = client_for(tmp_path / "gone")
+    assert (
+        client.get("/api/status").status_code == 503
+        and "notesort_up 0.0" in client.get("/metrics").text
+    )
+
+
+def test_with_no_sorter_the_panel_brings_its_own():
+    with panel() as url:
+        assert url.startswith("http://127.0.0.1:")
+        eventually(
+            lambda: httpx.get(f"{url}api/status", timeout=30, trust_env=False).json()["summary"][
+                "fed"
+            ]
+        )
+
+
+def look(page, name):
+    """Nothing may spill sideways or be too small to touch. NOTESORT_SCREENSHOTS names a folder for
+    pictures."""
+    for width, height in ((1440, 900), (800, 480)):
+        page.set_viewport_size({"width": width, "height": height})
+        assert page.evaluate(
+            "[document.body, document.querySelector('main')].every(e => e.scrollWidth <= "
+            "e.clientWidth)"
+        )
+        assert page.evaluate(
+            "[...document.querySelectorAll('button, a, input, select')].every(e => "
+            "!e.offsetHeight || e.offsetHeight >= 44)"
+        )
+        if folder := os.environ.get("NOTESORT_SCREENSHOTS"):
+            page.screenshot(path=Path(folder, f"{name}-{width}.png"))
+
+
+def answer(page, **fields):
+    for name, text in fields.items():
+        page.fill(f"#dialog [name='{name}']", text)
+    page.tap("#dialog .go")
+    expect(page.locator("#dialog")).to_be_hidden()
+
+
+@pytest.fixture
+def page():
+    expect.set_options(timeout=120_000)
+    with chromium() as browser:
+        page, errors = browser.new_page(**TOUCH_SCREEN), []
+        page.on("pageerror", errors.append)
+        yield page
+        assert not errors
+
+
+@pytest.mark.slow
+def test_a_batch_with_a_jam_a_reject_and_a_new_limit(page, tmp_path):
+    (tmp_path / "s.toml").write_text('journal = "j.db"\nsocket = "s"\n[panel]\npin = "2468"\n')
+    config, supervisor = ("--config", tmp_path / "s.toml"), {"who": "supervisor", "pin": "2468"}
+    with (
+        served_mock(
+            "--notes",
+            "60",
+            "--seed",
+            "1",
+            "--first-gate-mm",
+            "900",
+            "--fault",
+            "jam=0.02",
+            "--set",
+            "operator_s=0",
+        ) as url,
+        child("sort", "--wait", "--stopped", "--device", url, *config) as sorter,
+        panel(*config) as address,
+    ):
+        page.goto(address)
+        expect(page.locator("#state")).to_have_text("Stopped")
+        page.tap("#new-deposit")
+        answer(page, reference="<img src=x onerror=boom()>", currency="XTS", amount="2000")
+        expect(page.locator("#deposit")).to_have_text("<img src=x onerror=boom()>")
+        page.tap("#start")
+        expect(page.locator("#faults")).to_contain_text("Take every note off the belt")
+        look(page, "jam")
+        while "Hopper empty" not in page.inner_text("#state"):
+            if page.get_by_text("Jam cleared").count():
+                page.get_by_text("Jam cleared").dispatch_event("click")
+            page.wait_for_timeout(1000)
+        expect(page.locator("#tally")).to_contain_text("Fed 60")
+
+        page.get_by_role("link", name="Review").tap()
+        expect(page.locator("#review-list")).to_contain_text("It is blank paper.")
+        page.get_by_role("button", name="Key in", exact=True).first.tap()
+        look(page, "key-in")
+        answer(page, currency="XTS", value="20", **supervisor)
+        page.get_by_role("button", name="Unfit").tap()
+        expect(page.locator("#review-list")).to_contain_text("dirtier than the limit")
+        expect(page.locator("#review-list img").first).to_have_js_property("naturalWidth", 792)
+        look(page, "review")
+        page.get_by_role("button", name="Deposits").tap()
+        expect(page.locator("#review-list")).to_contain_text("Keyed in: XTS 20")
+        look(page, "deposits")
+
+        page.get_by_role("link", name="Tune").tap()
+        expect(page.locator("#what-if")).to_contain_text("Limit 0.060")
+        page.locator("#soil-limit").fill("0")
+        expect(page.locator("#what-if")).to_contain_text("Limit 0.000 (in use: 0.060). 9")
+        page.locator("#soil-limit").fill("0.08")
+        expect(page.locator("#what-if")).to_contain_text("Limit 0.080")
+        look(page, "tune")
+        page.tap("#apply-limit")
+        answer(page, **supervisor)
+        expect(page.locator("#what-if")).to_contain_text("in use: 0.080")
+
+        sorter.terminate()
+        expect(page.locator("#lost")).to_contain_text("Lost the sorter")
+        look(page, "lost")
+
+
+@pytest.mark.slow
+def test_teaching_a_design(page):
+    with panel() as address:
+        page.goto(address)
+        expect(page.locator("#tally")).to_contain_text("Fed 6")
+        look(page, "run")
+        page.get_by_role("link", name="Teach").tap()
+        for name, text in {"currency": "XTS", "value": "200", "series": "A"}.items():
+            page.fill(f"#teach-form [name={name}]", text)
+        page.get_by_role("button", name="Feed").tap()
+        expect(page.locator("#recorded")).to_have_text("12 fed: XTS 200 A")
+        page.tap("#train")
+        expect(page.locator("#check")).to_contain_text(
+            "New notes that it hadn't seen: 4 right, 0 rejected, 0 wrong.", timeout=400_000
+        )
+        look(page, "teach")
+        page.tap("#use")
+        expect(page.locator("#check")).to_contain_text("with 17 designs")
+        page.tap("#revert")
+        expect(page.locator("#check")).to_contain_text("demo.npz, with 16 designs")

@@ -40,7 +40,7 @@ wheel-check: .venv/installed-lint
 	&& venv/bin/pip install --quiet ./*.whl && venv/bin/notesort sort
 
 firmware-size: .venv/installed-test
-	$(SOAK) tests/test_c.py -k cortex
+	$(SOAK) -m slow tests/test_c.py -k cortex
 
 instructions: .venv/installed-test
 	$(SOAK) tests/soak/test_instructions.py

@@ -219,7 +219,7 @@ def test_a_batch_with_a_jam_a_reject_and_a_new_limit(page, tmp_path):
             "--first-gate-mm",
             "900",
             "--fault",
-            "jam=0.02",
+            "jam=0.06",
             "--set",
             "operator_s=0",
         ) as url,

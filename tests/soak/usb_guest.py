@@ -38,7 +38,7 @@ def describe_gadget():
         for size in (64, 512)
     )
     control = os.open("/tmp/ffs/ep0", os.O_RDWR)
-    os.write(control, struct.pack("<5I", 3, 20 + len(speeds), 3, 2, 2) + speeds)
+    os.write(control, struct.pack("<5I", 3, 20 + len(speeds), 3, 3, 3) + speeds)
     os.write(control, struct.pack("<4I", 2, 16, 0, 0))
 
 

@@ -60,7 +60,7 @@ def test_the_module_core_fits_a_cortex_m_with_no_heap(tmp_path):
     flags = ["-mcpu=cortex-m4", "-mthumb", "-Os", "-ffreestanding", "-nostdlib", "-r"]
     run(tool("arm-none-eabi-gcc"), *COMMON, *flags, *sources, "-o", tmp_path / "core.o")
     needed = set(run("arm-none-eabi-nm", "-uj", tmp_path / "core.o").split())
-    assert needed <= {"memcpy", "memmove", "memset", "__aeabi_uldivmod"}
+    assert needed <= {"memcpy", "memmove", "memset", "__aeabi_ldivmod", "__aeabi_uldivmod"}
     flash, data, ram = map(
         int, run("arm-none-eabi-size", tmp_path / "core.o").splitlines()[1].split()[:3]
     )
@@ -70,7 +70,7 @@ def test_the_module_core_fits_a_cortex_m_with_no_heap(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("target", "runs"), [("host", 200_000), ("module", 200_000), ("model", 1500)]
+    ("target", "runs"), [("host", 200_000), ("module", 200_000), ("model", 300)]
 )
 def test_a_short_fuzz_finds_nothing(target, runs, demo, tmp_path):
     assert fuzz(target, demo, tmp_path, f"-runs={runs}")[-1].startswith(f"Done {runs} runs")

@@ -5,8 +5,11 @@ import re
 import time
 from array import array
 from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+import usb.backend.libusb1
 import usb.core
 import usb.util
 
@@ -25,13 +28,19 @@ _REMEDIES = {
 }
 
 
+@lru_cache(maxsize=8)
+def _backend(nodes: frozenset[Path]) -> Any:
+    """A libusb context for each set of device nodes. One context learns of a replugged module
+    only from the udev daemon, which containers and small systems lack."""
+    shared = usb.backend.libusb1.get_backend()
+    if shared is None:
+        raise DeviceError("libusb is missing or can't start. Install the package libusb-1.0-0.")
+    return type(shared)(shared.lib)
+
+
 def _attached(**wanted: int) -> list[Any]:
-    try:
-        return list(usb.core.find(find_all=True, **wanted))
-    except usb.core.NoBackendError as error:
-        raise DeviceError(
-            "libusb is missing or can't start. Install the package libusb-1.0-0."
-        ) from error
+    backend = _backend(frozenset(Path("/dev/bus/usb").glob("*/*")))
+    return list(usb.core.find(find_all=True, backend=backend, **wanted))
 
 
 def _interface_of(device: Any) -> Any:

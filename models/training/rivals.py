@@ -12,6 +12,8 @@ from notesort.models.training.planes import correlation, set_patterns, tiled
 SHORTLIST = 16
 RESAMPLING_GAP = 0.06
 """Registering a pattern blurs it, so that it differs by this much even from itself."""
+BLANK_SHARE = 0.15
+"""A tile with less than this share of the boldest key tile's variance is nearly blank."""
 ALIKE = 0.45
 """The mean tile correlation from which another class counts as a look-alike."""
 
@@ -40,6 +42,9 @@ def find_rivals(
         keys = np.argsort(-gaps * reliability**2 * np.sqrt(np.maximum(own.var(1), tiles.var(1))))[
             : lib.NS_KEY_TILES
         ]
+        # Where only the rival has print, this face's own notes correlate by chance. Such a tile
+        # keeps a small say, which is enough to expose the rival.
+        gaps *= np.clip(own.var(1) / (BLANK_SHARE * own[keys].var(1).max() + 1e-6), 0.2, 1)
         rival["class_index"], rival["tiles"], rival["gaps"] = other, keys, gaps[keys]
         set_patterns(rival["patterns"], tiles[keys])
         if other % 2 or any(faces[other // 2][name] != face[name] for name in ("worth", "back")):

@@ -55,7 +55,8 @@ def test_bulk_and_cdc_acm_on_a_real_kernel(tmp_path):
         ),
         "ip link set lo up",
         f"env PATH=/usr/bin:/bin HOME=/tmp PYTHONPATH={ROOT}/tests OPENBLAS_NUM_THREADS=1 "
-        f"/busybox chroot /host {sys.executable} {ROOT}/tests/soak/usb_guest.py",
+        f"/busybox chroot /host {sys.executable} {ROOT}/tests/soak/usb_guest.py 2>&1 | /busybox "
+        "cat",
         "poweroff -f",
     ]
     (initrd / "init").write_text(

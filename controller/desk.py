@@ -169,13 +169,9 @@ def faults(station: "Station") -> Iterator[Fault]:
 
 def status_of(station: "Station") -> dict[str, Any]:
     sorter, settings, greeting = station.sorter, station.settings, station.sorter.greeting
-    idle = bool(sorter.status and sorter.status.hopper_empty and not sorter.status.busy)
-    paused = (
-        not sorter.wants_feed()
-        or not sorter.status
-        or sorter.status.jammed
-        or sorter.status.full_pockets
-    )
+    status = sorter.status
+    idle = status and status.hopper_empty and not status.busy and not status.jammed
+    paused = not sorter.wants_feed() or not status or status.jammed or status.full_pockets
     return {
         "state": "stopped"
         if "stopped" in sorter.holds

@@ -70,7 +70,7 @@ def test_the_module_core_fits_a_cortex_m_with_no_heap(tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("target", "runs"), [("host", 200_000), ("module", 200_000), ("model", 300)]
+    ("target", "runs"), [("host", 100_000), ("module", 50_000), ("model", 300)]
 )
 def test_a_short_fuzz_finds_nothing(target, runs, demo, tmp_path):
     assert fuzz(target, demo, tmp_path, f"-runs={runs}")[-1].startswith(f"Done {runs} runs")

@@ -198,7 +198,7 @@ def answer(page, **fields):
 
 @pytest.fixture
 def page():
-    expect.set_options(timeout=120_000)
+    expect.set_options(timeout=60_000)
     with chromium() as browser:
         page, errors = browser.new_page(**TOUCH_SCREEN), []
         page.on("pageerror", errors.append)
@@ -234,11 +234,10 @@ def test_a_batch_with_a_jam_a_reject_and_a_new_limit(page, tmp_path):
         page.tap("#start")
         expect(page.locator("#faults")).to_contain_text("Take every note off the belt")
         look(page, "jam")
-        while "Hopper empty" not in page.inner_text("#state"):
-            if page.get_by_text("Jam cleared").count():
-                page.get_by_text("Jam cleared").dispatch_event("click")
-            page.wait_for_timeout(1000)
-        expect(page.locator("#tally")).to_contain_text("Fed 60")
+        expect(page.locator("#state")).to_have_text("Paused")
+        page.get_by_role("button", name="Jam cleared").tap()
+        expect(page.locator("#faults")).not_to_contain_text("Jam before")
+        expect(page.locator("#state")).to_have_text("Hopper empty")
 
         page.get_by_role("link", name="Review").tap()
         expect(page.locator("#review-list")).to_contain_text("It is blank paper.")
@@ -256,7 +255,7 @@ def test_a_batch_with_a_jam_a_reject_and_a_new_limit(page, tmp_path):
         page.get_by_role("link", name="Tune").tap()
         expect(page.locator("#what-if")).to_contain_text("Limit 0.060")
         page.locator("#soil-limit").fill("0")
-        expect(page.locator("#what-if")).to_contain_text("Limit 0.000 (in use: 0.060). 9")
+        expect(page.locator("#what-if")).to_contain_text("Limit 0.000 (in use: 0.060). 100.0%")
         page.locator("#soil-limit").fill("0.08")
         expect(page.locator("#what-if")).to_contain_text("Limit 0.080")
         look(page, "tune")

@@ -33,6 +33,7 @@ export async function api(path, body, pin) {
 }
 
 let toastTimer;
+addEventListener("pointerdown", () => ($("#toast").hidden = true));
 export function toast(text) {
   Object.assign($("#toast"), { textContent: text, hidden: false });
   clearTimeout(toastTimer);

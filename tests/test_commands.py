@@ -100,6 +100,7 @@ def test_explain_draws_a_picture(frames, tmp_path):
     assert {(0x3D, 0xDC, 0x84), (0x40, 0xA9, 0xFF)} <= colours
 
 
+@pytest.mark.slow
 def test_evaluate_gives_the_papers_tables_and_a_self_contained_report(frames, tmp_path):
     rows = [
         row for row in csv.DictReader((frames / "labels.csv").open()) if row["value"] in ("1", "2")

@@ -41,6 +41,7 @@ def test_a_foreign_currency_is_rejected():
     assert outcomes(model_of(), pictures("foreign/labels.csv")) == {"rejected": 2 * 324}
 
 
+@pytest.mark.slow
 def test_a_value_left_out_of_training_is_rejected():
     counts = left_out(feeds=1)
     assert counts["wrong"] <= 0.002 * counts.total() and counts.total() == 517

@@ -112,7 +112,9 @@ def test_one_design_taught_as_two_values_is_reported_and_never_counted():
     ]
     trained = train(twins)
     assert any("easily confused" in line for line in trained.advice)
-    assert Inspector(trained.model).inspect(frame_of(new_sheet())).reasons == ("ambiguous",)
+    inspector, geometry = Inspector(trained.model), trained.model.geometry
+    fed = [inspector.inspect(note.frame(geometry, 0)) for note in clean(TWENTY, 30, seed=2)]
+    assert {verdict.reasons for verdict in fed} == {("ambiguous",)}
 
 
 @pytest.mark.parametrize("fitness", [None, "unfit"])

@@ -12,6 +12,8 @@ from notesort.models.training.planes import correlation, set_patterns, tiled
 SHORTLIST = 16
 RESAMPLING_GAP = 0.06
 """Registering a pattern blurs it, so that it differs by this much even from itself."""
+PAPER_SHARE = 0.06
+"""Below this share of a bold tile's variance on both faces, a tile differs only by chance."""
 BLANK_SHARE = 0.15
 """A tile with less than this share of the boldest key tile's variance is nearly blank."""
 ALIKE = 0.45
@@ -38,10 +40,10 @@ def find_rivals(
     rivals, telling, contested = face["rivals"].copy(), set(), []
     for rival, (_, other, tiles, hidden) in zip(rivals, found, strict=False):
         gaps = np.maximum(1 - correlation(tiles, own) - RESAMPLING_GAP, 0) * ~hidden
+        power = np.maximum(own.var(1), tiles.var(1))
+        gaps[power < PAPER_SHARE * np.quantile(power, 0.9)] = 0
         # A tile is telling if its difference stands out from how notes of one design vary.
-        keys = np.argsort(-gaps * reliability**2 * np.sqrt(np.maximum(own.var(1), tiles.var(1))))[
-            : lib.NS_KEY_TILES
-        ]
+        keys = np.argsort(-gaps * reliability**2 * np.sqrt(power))[: lib.NS_KEY_TILES]
         # Where only the rival has print, this face's own notes correlate by chance. Such a tile
         # keeps a small say, which is enough to expose the rival.
         gaps *= np.clip(own.var(1) / (BLANK_SHARE * own[keys].var(1).max() + 1e-6), 0.2, 1)

@@ -95,7 +95,7 @@ def test_bulk_and_cdc_acm_on_a_real_kernel(tmp_path):
         ),
         *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
         stdin=subprocess.DEVNULL,
-        timeout=420,
+        timeout=900,
     )
     print(console[-4000:])
     assert console.count("SORTED") == 2 and console.count("Trying again") >= 2

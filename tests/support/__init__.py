@@ -86,7 +86,8 @@ def true_totals(truth):
     notes, values = Counter(), {}
     for line in truth:
         notes[line["pocket"]] += 1
-        if line["pocket"] not in ("reject", None):
+        # A stuck gate can put a non-note anywhere. It still counts as an item of that pocket.
+        if line["pocket"] not in ("reject", None) and line["value"]:
             values.setdefault(line["pocket"], Counter())[line["currency"]] += line["value"]
     return {
         pocket: {"notes": count, "value": dict(values.get(pocket, {}))}

@@ -226,8 +226,8 @@ class Station:
         self._check_patience()
         if (now := time.monotonic()) - self._polled_at > CONTROL_S:
             self._polled_at = now
-            if self._batch:
-                self._take_orders()
+            for order, reply in self._control.poll() if self._control and self._batch else ():
+                self.order(order, reply)
             for tick in self.on_tick:
                 tick()
 
@@ -307,7 +307,7 @@ class Station:
         if scan.item == self.sorter.pace.last_item:
             self.sorter.pace.last_item = None
             self.hold("stopped", True)
-            self._orders.append((RecordScans(), lambda _: None))
+            self.order(RecordScans())
 
     def _reconnect(self) -> None:
         if self.writer.backlog or self.sorter.records:  # The journal decides where events resume.
@@ -370,14 +370,14 @@ class Station:
                 "to recover its count."
             )
 
-    def _take_orders(self) -> None:
-        for order, reply in self._control.poll() if self._control else ():
-            if isinstance(order, GetStatus):
-                reply(desk.status_of(self))
-            elif isinstance(order, NEED_CLEAR_BELT):
-                self._orders.append((order, reply))
-            else:
-                self._obey(order, reply)
+    def order(self, order: Order, reply: Reply = lambda answer: None) -> None:
+        """Carries out an operator's order now, or once the belt is clear if it needs that."""
+        if isinstance(order, GetStatus):
+            reply(desk.status_of(self))
+        elif isinstance(order, NEED_CLEAR_BELT):
+            self._orders.append((order, reply))
+        else:
+            self._obey(order, reply)
 
     def _obey(self, order: Order, reply: Reply) -> None:
         try:

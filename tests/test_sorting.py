@@ -62,7 +62,7 @@ def test_a_seed_always_gives_the_same_verdicts(tmp_path):
     ],
 )
 def test_each_fault_alone(tmp_path, fault, reason):
-    totals, reasons = checked_sort(tmp_path, f"notes=80&fault={fault}=0.08")
+    (totals,), reasons = checked_sort(tmp_path, f"notes=80&fault={fault}=0.08")
     assert reasons[reason] > 0 and totals.pockets["fit"].notes > 20
     assert bool(totals.recount or totals.unaccounted) == (fault not in HARMLESS)
 
@@ -91,10 +91,10 @@ def test_a_corrupt_row_costs_only_its_own_note(tmp_path):
 
 @pytest.mark.parametrize("faults", [HARMLESS, FAULTS])
 def test_all_faults_mixed(tmp_path, faults):
-    totals, _ = checked_sort(
-        tmp_path, f"notes=700&seed=5&pocket_notes=150&{query_for(faults, 0.02)}"
-    )
-    assert bool(totals.recount or totals.unaccounted) == (faults is FAULTS)
+    query = f"notes=700&seed=5&pocket_notes=150&{query_for(faults, 0.02)}"
+    deposits, _ = checked_sort(tmp_path, query, deposit_notes=10)
+    in_doubt = [bool(totals.recount or totals.unaccounted) for totals in deposits]
+    assert any(in_doubt) == (faults is FAULTS) and not all(in_doubt)
 
 
 def test_a_slow_host_rejects_late_notes_and_slows_the_belt_until_it_keeps_up(tmp_path):

@@ -10,37 +10,39 @@ from support import notesort
 from support.faults import HARMLESS, checked_sort, query_for
 
 NOTES = int(os.environ.get("SOAK_NOTES", 1_000_000))
+DEPOSIT_NOTES = 200
+"""In one long deposit every pocket would soon be flagged, and its totals would prove nothing."""
 
 
 def resident_mb():
     return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
 
 
+def describe(deposits, reasons):
+    pockets = sum(len(totals.pockets) for totals in deposits)
+    flagged = sum(len(totals.recount) for totals in deposits)
+    print(f"\n{sum(totals.fed for totals in deposits):,} items in {len(deposits):,} deposits")
+    print(f"{sum(totals.unaccounted for totals in deposits):,} unaccounted for")
+    print(f"{pockets - flagged:,} pockets exact, {flagged:,} flagged\n{reasons}")
+
+
 def test_all_faults(tmp_path):
     memory, items = [], iter(range(1, NOTES + 1))
 
     def watch(result):
-        if next(items) % 10_000 == 0:
+        if (item := next(items)) % 10_000 == 0:
             memory.append(resident_mb())
+            print(f"{item:,} items: {memory[-1]:.1f} MB", flush=True)
 
-    totals, reasons = checked_sort(
-        tmp_path, f"notes={NOTES}&seed=1&pocket_notes=500&{query_for(FAULTS, 0.0005)}", watch
-    )
-    started = time.perf_counter()
-    notesort("report", "--journal", tmp_path / "journal.db")
-    print(
-        f"\n{totals}\n{reasons}\nMemory from 10,000 notes on: {memory[0]:.0f} MB, then "
-        f"{memory[-1]:.0f} MB"
-    )
-    print(
-        f"Report: {time.perf_counter() - started:.2f} s, of "
-        f"{(tmp_path / 'journal.db').stat().st_size / 1e6:.0f} MB"
-    )
+    query = f"notes={NOTES}&seed=1&pocket_notes=500&{query_for(FAULTS, 0.0005)}"
+    describe(*checked_sort(tmp_path, query, DEPOSIT_NOTES, watch))
+    journal, started = tmp_path / "journal.db", time.perf_counter()
+    notesort("report", "--journal", journal)
+    print(f"Report: {time.perf_counter() - started:.2f} s on {journal.stat().st_size / 1e6:.0f} MB")
 
 
 def test_harmless_faults_flag_nothing(tmp_path):
-    totals, reasons = checked_sort(
-        tmp_path, f"notes={NOTES // 50}&seed=2&{query_for(HARMLESS, 0.01)}"
-    )
-    print(f"\n{totals}\n{reasons}")
-    assert (totals.unaccounted, totals.recount) == (0, [])
+    query = f"notes={NOTES // 50}&seed=2&{query_for(HARMLESS, 0.01)}"
+    deposits, reasons = checked_sort(tmp_path, query, DEPOSIT_NOTES)
+    describe(deposits, reasons)
+    assert not any(totals.unaccounted or totals.recount for totals in deposits)

@@ -1,5 +1,4 @@
-"""The control socket: one JSON line in, one JSON line back, on a local socket only its owner can
-use."""
+"""The control socket: a line of JSON each way, on a local socket that only its owner can use."""
 
 import os
 import select
@@ -20,6 +19,7 @@ from notesort.core.files import state_folder, to_json
 
 LINE_MAX = 1 << 16
 CALLERS_MAX = 32
+_ANSWERS = msgspec.json.Decoder(dict[str, Any], float_hook=Decimal)
 Reply: TypeAlias = Callable[[dict[str, Any]], None]
 
 
@@ -104,9 +104,7 @@ def send_order(path: Path, order: Order, timeout_s: float = 60) -> dict[str, Any
             connection.settimeout(timeout_s)
             connection.connect(str(path))
             connection.sendall(msgspec.json.encode(order) + b"\n")
-            answer: dict[str, Any] = msgspec.json.Decoder(float_hook=Decimal).decode(
-                lines.readline()
-            )
+            answer = _ANSWERS.decode(lines.readline())
     except TimeoutError as error:
         raise NotesortError(
             "The sorter hasn't answered. It will carry the command out when its belt is clear."

@@ -1,4 +1,7 @@
-"""Holds the feeder to what the host can keep up with."""
+"""The rate of notes: holds it to what the host can keep up with, and measures it."""
+
+from collections import deque
+from collections.abc import Callable
 
 from notesort.driver.messages import Greeting
 
@@ -7,6 +10,7 @@ WINDOW = 10
 SLOWER = 0.7
 SLOWEST = 0.1
 NOTES_TO_RECOVER = 30
+METERED_S = 3
 
 
 class Pace:
@@ -47,3 +51,21 @@ class Pace:
                 self._share = 1.0
             elif self._until_recovery < -NOTES_TO_RECOVER:
                 self._patience = NOTES_TO_RECOVER
+
+
+class RateMeter:
+    """Notes a minute, over the last few seconds."""
+
+    def __init__(self, now: Callable[[], float]) -> None:
+        self._now, self._times = now, deque[float](maxlen=50)
+
+    def count(self) -> None:
+        self._times.append(self._now())
+
+    def read(self) -> int:
+        """Other threads may call it."""
+        since = self._now() - METERED_S
+        recent = [at for at in self._times.copy() if at > since]
+        if len(recent) < 3 or recent[-1] == recent[0]:
+            return 0
+        return round(60 * (len(recent) - 1) / (recent[-1] - recent[0]))

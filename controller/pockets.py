@@ -20,23 +20,25 @@ class _Stack:
 
     def kind_of(self, verdict: Verdict) -> tuple[object, ...]:
         same = (*self.pocket.same, "currency") if self.pocket.strap_value else self.pocket.same
-        return traits_of(verdict, same) if same else ()
+        return traits_of(verdict, same)
 
     @property
     def full(self) -> bool:
         strap, strap_value = self.pocket.strap, self.pocket.strap_value
-        return (
-            self.overflowed
-            or bool(strap and self.notes >= strap)
-            or bool(strap_value and self.value >= strap_value)
-        )
+        by_count = bool(strap and self.notes >= strap)
+        return self.overflowed or by_count or bool(strap_value and self.value >= strap_value)
+
+    @property
+    def awaits_a_kind(self) -> bool:
+        return self.kind is None and bool(self.pocket.same)
 
     def add(self, verdict: Verdict, count: int = 1) -> None:
         self.notes += count
         self.value += count * (verdict.value or 0)
-        self.kind = (
-            None if not self.notes else self.kind_of(verdict) if self.kind is None else self.kind
-        )
+        if not self.notes:
+            self.kind = None
+        elif self.kind is None:
+            self.kind = self.kind_of(verdict)
 
 
 class Pockets:
@@ -54,11 +56,8 @@ class Pockets:
         for index, rule in enumerate(self.mode.rules):
             if not rule.takes(verdict):
                 continue
-            if (
-                rule.same
-                and self._firsts.setdefault(index, traits := traits_of(verdict, rule.same))
-                != traits
-            ):
+            traits = traits_of(verdict, rule.same)
+            if self._firsts.setdefault(index, traits) != traits:
                 continue
             if not self._targets[index]:
                 break
@@ -67,15 +66,8 @@ class Pockets:
 
     def _reserve_among(self, numbers: list[int], verdict: Verdict) -> tuple[int, str | None]:
         value = verdict.value or 0
-        if (
-            len(numbers) > 1
-        ):  # A pocket that has begun this kind comes before one that another may need.
-            numbers = sorted(
-                numbers,
-                key=lambda number: (
-                    self._stacks[number].kind is None and bool(self._stacks[number].pocket.same)
-                ),
-            )
+        if len(numbers) > 1:  # An empty pocket is kept for a kind that has none yet.
+            numbers = sorted(numbers, key=lambda number: self._stacks[number].awaits_a_kind)
         for number in numbers:
             stack = self._stacks[number]
             if stack.kind and stack.kind != stack.kind_of(verdict):
@@ -118,22 +110,17 @@ class Pockets:
     @property
     def lamps(self) -> int:
         """A bit for each strap that is complete."""
-        return sum(
-            1 << number
-            for number, stack in enumerate(self._stacks)
-            if stack.full and not stack.coming
-        )
+        stacks = enumerate(self._stacks)
+        return sum(1 << number for number, stack in stacks if stack.full and not stack.coming)
 
     @property
     def blocked(self) -> bool:
         """Whether more notes like those in a full pocket would have nowhere to go."""
         for targets in self._targets:
             stacks = [self._stacks[number] for number in targets]
-            for full in (stack for stack in stacks if stack.full):
-                if not any(
-                    not stack.full and stack.kind in (None, (), full.kind) for stack in stacks
-                ):
-                    return True
+            room = {stack.kind or None for stack in stacks if not stack.full}
+            if any(stack.full and room.isdisjoint({None, stack.kind}) for stack in stacks):
+                return True
         return False
 
     def holding(self) -> dict[str, int]:

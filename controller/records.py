@@ -4,13 +4,24 @@ from decimal import Decimal
 from typing import Annotated, Any, TypeAlias
 
 from msgspec import Meta, Struct
+from msgspec.structs import force_setattr
 
 from notesort.controller.rules import Mode
-from notesort.core import DIRECTIONS, GRADES, Design, InputError, Limits, Verdict
+from notesort.core import (
+    DIRECTIONS,
+    GRADES,
+    Design,
+    InputError,
+    Limits,
+    Verdict,
+    currency_code,
+    money,
+)
 from notesort.core.native import Pixels
 from notesort.driver.messages import Greeting
 
 Text = Annotated[str, Meta(max_length=200)]
+LOST_IN_RESTART = Verdict("reject", ("restart",))
 _NO_DESIGN = 0xFFFF
 
 
@@ -23,10 +34,10 @@ class Deposit(Struct, frozen=True, forbid_unknown_fields=True):
     """By currency."""
 
     def __post_init__(self) -> None:
-        if not all(
-            Decimal(amount).is_finite() and amount >= 0 for amount in self.declared.values()
-        ):
+        if any(money(amount) < 0 for amount in self.declared.values()):
             raise InputError("A declared amount must be 0 or more")
+        declared = {currency_code(name): amount for name, amount in self.declared.items()}
+        force_setattr(self, "declared", declared)
 
 
 class Run(Struct, frozen=True):
@@ -47,13 +58,8 @@ class Run(Struct, frozen=True):
 
 
 def tag_of(run: int, design: int | None, verdict: Verdict) -> int:
-    direction = DIRECTIONS.index(verdict.direction or "A")
-    return (
-        run << 32
-        | (_NO_DESIGN if design is None else design) << 16
-        | direction << 8
-        | GRADES.index(verdict.grade)
-    )
+    direction, grade = DIRECTIONS.index(verdict.direction or "A"), GRADES.index(verdict.grade)
+    return run << 32 | (_NO_DESIGN if design is None else design) << 16 | direction << 8 | grade
 
 
 def verdict_from(tag: int, run: Run) -> Verdict | None:

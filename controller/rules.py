@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from notesort.core import REASONS, Direction, Grade, InputError, Verdict
+from notesort.core import REASONS, Direction, Grade, InputError, Verdict, money
 
 REJECT = "reject"
 Trait: TypeAlias = Literal["currency", "value", "series", "side", "direction"]
@@ -18,6 +18,8 @@ RECOGNISED: tuple[Grade, ...] = ("atm", "fit", "unfit", "ungraded")
 
 def traits_of(verdict: Verdict, traits: tuple[Trait, ...]) -> tuple[object, ...]:
     """A value belongs to a currency, and a series to a value."""
+    if not traits:
+        return ()
     known = {
         "currency": verdict.currency,
         "value": verdict.design and verdict.design.worth,
@@ -74,9 +76,7 @@ class Mode(Struct, frozen=True, forbid_unknown_fields=True):
         for index, pocket in enumerate(self.pockets):
             if pocket.name == REJECT or pocket.name in names[:index]:
                 raise InputError(f"pockets[{index}].name: {pocket.name!r} is taken")
-            if pocket.strap_value is not None and not (
-                Decimal(pocket.strap_value).is_finite() and pocket.strap_value > 0
-            ):
+            if pocket.strap_value is not None and money(pocket.strap_value) <= 0:
                 raise InputError(f"pockets[{index}].strap_value must be above 0")
         for index, rule in enumerate(self.rules):
             if unknown := set(rule.to).difference(names, [REJECT]):

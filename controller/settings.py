@@ -1,13 +1,13 @@
 """How to sort."""
 
 from decimal import Decimal
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
 from notesort.controller.rules import Mode, mode_for
-from notesort.core import Design, InputError, Limits
+from notesort.core import Design, InputError, Limits, money
 
 
 class SortSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -25,16 +25,25 @@ class SortSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     limits: Limits = msgspec.field(default_factory=Limits)
     modes: dict[str, Mode] = {}
 
+    def __post_init__(self) -> None:
+        for name in ("value", "strap_value"):
+            if (amount := getattr(self, name)) is not None and money(amount) <= 0:
+                raise InputError(f"{name} must be above 0")
+
+    @property
+    def mode_choice(self) -> dict[str, Any]:
+        """What an operator sets together with the mode."""
+        return {name: getattr(self, name) for name in ("mode", "value", "strap", "strap_value")}
+
     def mode_on(self, gates: int) -> Mode:
-        return mode_for(self.mode, self.modes, gates, self.value).with_straps(
-            self.strap, self.strap_value
-        )
+        mode = mode_for(self.mode, self.modes, gates, self.value)
+        return mode.with_straps(self.strap, self.strap_value)
 
     def withdrawn_of(self, designs: tuple[Design, ...]) -> frozenset[Design]:
         names = {str(design).casefold(): design for design in designs}
         if unknown := [name for name in self.withdrawn if name.casefold() not in names]:
             raise InputError(
-                f"withdrawn: the model has no design {unknown[0]!r}. Write it like "
-                f"{str(designs[-1])!r}."
+                f"withdrawn: the model has no design {unknown[0]!r}. "
+                f"Write it like {str(designs[-1])!r}."
             )
         return frozenset(names[name.casefold()] for name in self.withdrawn)

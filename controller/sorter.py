@@ -4,7 +4,7 @@ journal records come out.
 An event is acknowledged only once its record is committed, and a run feeds only once it is.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -27,6 +27,8 @@ from notesort.core import Design, InputError, Verdict
 from notesort.core.native import lib
 from notesort.driver.messages import Ack, Drive, Event, Greeting, Route, Status
 
+RUNS_REMEMBERED = 8
+"""A run begins only once all events are committed, so the module holds none of older ones."""
 _MISSES = {lib.NS_UNROUTED: "late", lib.NS_LATE: "late", lib.NS_NO_GAP: "no-gap"}
 
 
@@ -43,7 +45,7 @@ class Sorter:
         self,
         greeting: Greeting,
         committed_event: int,
-        runs: Mapping[int, Run],
+        runs: Iterable[Run],
         pulses_per_s: int,
         forget_unknown: bool = False,
     ) -> None:
@@ -55,7 +57,7 @@ class Sorter:
         self.status: Status | None = None
         self.records: list[Record] = []
         """For the caller to take and commit, in order."""
-        self._runs, self._forget_unknown = dict(runs), forget_unknown
+        self._runs, self._forget_unknown = {run.id: run for run in runs}, forget_unknown
         self.taken_event = self.committed_event = max(committed_event, greeting.acked_event)
         self._committed_run = self._entered_item = self._serial = 0
         self._feeding = False
@@ -66,7 +68,7 @@ class Sorter:
     def begin(self, run: Run, pockets: Pockets, withdrawn: frozenset[Design]) -> None:
         """Only while `settled`."""
         self.run, self.pockets, self._withdrawn = run, pockets, withdrawn
-        self._runs[run.id] = run
+        self._runs = {kept.id: kept for kept in [*self._runs.values(), run][-RUNS_REMEMBERED:]}
         self._design_numbers = {design: number for number, design in enumerate(run.designs)}
         self.records.append(run)
 
@@ -87,12 +89,8 @@ class Sorter:
         if "suspect" in verdict.reasons and pocket == self.pockets.reject:
             self.holds.add("suspect")
         self._flights[item] = _Flight(verdict, pocket)
-        return Route(
-            self.greeting.boot,
-            tag_of(self.run.id, self._design_numbers.get(verdict.design), verdict),
-            item,
-            pocket,
-        )
+        tag = tag_of(self.run.id, self._design_numbers.get(verdict.design), verdict)
+        return Route(self.greeting.boot, tag, item, pocket)
 
     def attach(self, item: int, snapshot: Snapshot) -> None:
         """Gives a routed item a picture for the journal."""
@@ -105,29 +103,20 @@ class Sorter:
             self.pace.seen_item = status.last_item
 
     def on_event(self, event: Event) -> None:
-        if (
-            event.number != self.taken_event + 1
-        ):  # A repeat, or one after a gap. The module resends.
-            return
+        if event.number != self.taken_event + 1:
+            return  # A repeat, or one after a gap. The module sends them again.
         key, run = Key(self.greeting.module, event.boot, event.number), self._runs.get(event.run)
         if event.run and not run and not self._forget_unknown:
             raise InputError(
                 "The module holds counts from a run that this journal doesn't know. Give that "
-                "run's "
-                "--journal to recover them, or --forget-unknown-run to throw them away."
+                "run's --journal to recover them, or --forget-unknown-run to throw them away."
             )
         self.taken_event = event.number
         if run:
             self._take(event, key, run)
         elif event.run:
-            self.records.append(
-                Entry(
-                    "forgotten",
-                    0,
-                    {"run": event.run, "item": event.item, "kind": event.kind},
-                    key=key,
-                )
-            )
+            details = {"run": event.run, "item": event.item, "kind": event.kind}
+            self.records.append(Entry("forgotten", 0, details, key=key))
         else:
             self.records.append(Passed(key))
 
@@ -137,44 +126,26 @@ class Sorter:
             self._entered_item = event.item
             self._flights.setdefault(event.item, None)
             self.records.append(Entered(key, run.id, event.item))
+        elif event.kind == lib.NS_ARRIVED:
+            self.records.append(self._finish(event, key, run, pocket))
+        elif event.kind == lib.NS_LOST:
+            if pocket:  # It was past its gate, so it may have dropped in.
+                details = {"pockets": [pocket], "item": event.item, "cause": "jam"}
+                self.records.append(Entry("doubt", run.batch, details, key=key))
+            self.records.append(self._finish(event, key, run, None))
         elif event.kind == lib.NS_EMPTIED and pocket:
-            self.emptied(event.pocket, key=key)
-        elif event.kind in (lib.NS_ARRIVED, lib.NS_LOST):
-            if (
-                event.kind == lib.NS_LOST and pocket
-            ):  # It was past its gate, so it may have dropped in.
-                self.records.append(
-                    Entry(
-                        "doubt",
-                        run.batch,
-                        {"pockets": [pocket], "item": event.item, "cause": "jam"},
-                        key=key,
-                    )
-                )
-            self.records.append(
-                self._finish(event, key, run, pocket if event.kind == lib.NS_ARRIVED else None)
-            )
+            self.emptied(run, event.pocket, key=key)
         else:
-            self.records.append(
-                Entry(
-                    "doubt",
-                    run.batch,
-                    {"pockets": [pocket] if pocket else [], "cause": "stray"},
-                    key=key,
-                )
-            )
+            details = {"pockets": [pocket] if pocket else [], "cause": "stray"}
+            self.records.append(Entry("doubt", run.batch, details, key=key))
 
     def _finish(self, event: Event, key: Key, run: Run, pocket: str | None) -> Result:
-        flight = self._flights.pop(event.item, None)
-        verdict = (
-            flight.verdict
-            if flight
-            else verdict_from(event.tag, run) or Verdict("reject", ("no-verdict",))
-        )
-        was_diverted = (
-            flight.pocket != run.greeting.gates if flight else event.miss != lib.NS_UNROUTED
-        )
-        miss = "jam" if pocket is None else _MISSES.get(event.miss) if was_diverted else None
+        if flight := self._flights.pop(event.item, None):
+            verdict, for_a_gate = flight.verdict, flight.pocket != run.greeting.gates
+        else:
+            verdict = verdict_from(event.tag, run) or Verdict("reject", ("no-verdict",))
+            for_a_gate = event.miss != lib.NS_UNROUTED
+        miss = "jam" if pocket is None else _MISSES.get(event.miss) if for_a_gate else None
         if miss:
             verdict = replace(verdict, grade="reject", reasons=(miss,), design=None, direction=None)
         if self.pockets and run is self.run:
@@ -185,15 +156,15 @@ class Sorter:
             self.pace.finished(miss == "late")
         return Result(key, run.id, event.item, pocket, verdict, flight.snapshot if flight else None)
 
-    def emptied(self, pocket: int, who: str = "", key: Key | None = None) -> None:
-        run = self.run or max(self._runs.values(), key=lambda run: run.batch)
+    def emptied(self, run: Run, pocket: int, who: str = "", key: Key | None = None) -> None:
+        """`run` may be an earlier one, as a module learns of a new run only after its commit."""
+        run = self.run or run
         if self.pockets:
             self.pockets.emptied(pocket)
         if pocket == self.greeting.gates:
             self.holds.discard("suspect")
-        self.records.append(
-            Entry("emptied", run.batch, {"pocket": run.pockets[pocket]}, who, key=key)
-        )
+        details = {"pocket": run.pockets[pocket]}
+        self.records.append(Entry("emptied", run.batch, details, who, key=key))
 
     def on_committed(self, record: Record) -> None:
         if isinstance(record, Run):
@@ -217,9 +188,8 @@ class Sorter:
             lamps |= 1 << self.pockets.reject
         moving = feeding and not (self.status and self.status.hopper_empty)
         speed = self.pace.pulses_per_s if moving else 0
-        return ack, Drive(
-            boot, self.run.id, speed, self.pace.feed_until if feeding else 0, lamps, self._serial
-        )
+        feed_until = self.pace.feed_until if feeding else 0
+        return ack, Drive(boot, self.run.id, speed, feed_until, lamps, self._serial)
 
     @property
     def settled(self) -> bool:
@@ -227,9 +197,5 @@ class Sorter:
         status = self.status
         if not status or status.busy or status.last_event != self.committed_event or self.records:
             return False
-        stopped = (
-            not self._feeding
-            and not self.wants_feed()
-            and (not self.run or status.serial == self._serial)
-        )
-        return status.hopper_empty or stopped
+        heard = not self.run or status.serial == self._serial
+        return status.hopper_empty or (heard and not self._feeding and not self.wants_feed())

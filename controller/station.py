@@ -4,109 +4,40 @@ While notes are on the belt it waits for nothing but the link.
 """
 
 import math
-import secrets
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import Path
-from typing import TextIO
 
-from notesort.controller import batches, database, desk
+from notesort.controller import batches, desk
 from notesort.controller.capture import Recorder
+from notesort.controller.checks import check_setup
 from notesort.controller.control import ControlServer, Reply
 from notesort.controller.journal import Journal
+from notesort.controller.judge import Judge
+from notesort.controller.lineup import Lineup
 from notesort.controller.orders import NEED_CLEAR_BELT, GetStatus, Order, RecordScans
-from notesort.controller.records import (
-    BatchClosed,
-    Deposit,
-    Entered,
-    Key,
-    Record,
-    Restarted,
-    Result,
-    Run,
-    Snapshot,
-)
+from notesort.controller.pace import RateMeter
+from notesort.controller.records import BatchClosed, Deposit, Result, Run
 from notesort.controller.settings import SortSettings
+from notesort.controller.sorter import Sorter
+from notesort.controller.status import status_of
 from notesort.controller.totals import Selection, summary
 from notesort.controller.writer import Writer
-from notesort.core import InputError, Inspector, Model, NotesortError, Verdict
-from notesort.core.native import lib
-from notesort.driver import Device, DeviceError, Scan, open_device
+from notesort.core import InputError, Model, NotesortError
+from notesort.driver import Device, DeviceError, Scan
 from notesort.driver.device import POLL_S, REPEAT_S
 from notesort.driver.messages import Ack, Drive, Event, Refused, Status
 from notesort.driver.speed import belt_speed
-from notesort.models import DEMO_MODEL, load_model
 
 PATIENCE_S = 15.0
 """Without `wait`, how long a lost link or a failing journal is tried before giving up."""
-CONTROL_S = 0.04
+TICK_S = 0.04
 PICTURE_BACKLOG_MAX = 100
 
 
-@contextmanager
-def open_sorter(
-    device: str = "mock:",
-    model: str | Path | Model | None = None,
-    *,
-    settings: SortSettings | None = None,
-    journal: str | Path | None = None,
-    calibration: str | Path | None = None,
-    deposit: Deposit | None = None,
-    control: str | Path | None = None,
-    forget_unknown_run: bool = False,
-    trace: TextIO | None = None,
-) -> Iterator["Station"]:
-    """A sorter that has recovered whatever an earlier one left, and is ready to feed."""
-    settings, path = settings or SortSettings(), Path(journal) if journal else None
-    loaded = model if isinstance(model, Model) or model is None else load_model(model)
-    with ExitStack() as stack:
-        server = stack.enter_context(closing(ControlServer(Path(control)))) if control else None
-        module = stack.enter_context(open_device(device, calibration, trace=trace))
-        if not module.greeting.simulated:
-            if loaded is None:
-                raise InputError(
-                    "A real machine needs a model of real notes. Give --model; `notesort train` "
-                    "makes one."
-                )
-            path = path or database.usual_journal()
-        loaded = loaded or load_model(DEMO_MODEL)
-        _check(module, loaded, settings)
-        books = Journal(
-            stack.enter_context(database.owned(path)), settings.pictures_mb if path else 0
-        )
-        station = stack.enter_context(
-            closing(Station(module, loaded, settings, books, server, forget_unknown_run))
-        )
-        station.journal_path, station.model_name = (
-            path,
-            "" if isinstance(model, Model) else str(Path(model or DEMO_MODEL).absolute()),
-        )
-        station.open(deposit)
-        yield station
-
-
-def _check(device: Device, model: Model, settings: SortSettings) -> None:
-    if model.method == "paper" and not device.greeting.simulated:
-        raise InputError(
-            "A --method paper model can't reject, so it may not sort on a real machine. Train a "
-            "default one."
-        )
-    if not model.geometry.resembles(device.geometry):
-        raise InputError(
-            f"The model is for frames of {model.geometry}, but the module's are "
-            f"{device.geometry}. Train one on its scans."
-        )
-    settings.mode_on(device.greeting.gates)
-    settings.withdrawn_of(model.designs)
-    if (speed := belt_speed(device.greeting, settings.rate)).pulses_per_s < 1:
-        raise DeviceError(
-            f"The belt can't run at all, because of {speed.limit}. Run `notesort doctor`."
-        )
-
-
 class Station:
+    """`open_sorter` makes one."""
+
     run: Run
     deposit: Deposit
 
@@ -114,40 +45,39 @@ class Station:
         self,
         device: Device,
         model: Model,
+        model_path: str,
         settings: SortSettings,
         journal: Journal,
-        control: ControlServer | None = None,
-        forget_unknown_run: bool = False,
+        control: ControlServer | None,
+        forget_unknown_run: bool,
     ) -> None:
-        self.device, self.model, self.settings = device, model, settings
+        self.device, self.settings, self.journal = device, settings, journal
+        self.model, self.model_path = model, model_path
         self.speed = belt_speed(device.greeting, settings.rate)
-        self.journal_path: Path | None = None
-        self.model_name = self.link_error = ""
+        self.rate = RateMeter(device.link.now)
+        self.link_error = ""
         self.recorder: Recorder | None = None
         self.on_tick: list[Callable[[], None]] = []
         """Each is called many times a second, from the loop, and must not wait for anything."""
-        self._journal, self._control, self._forget_unknown = journal, control, forget_unknown_run
+        self._control, self._forget_unknown = control, forget_unknown_run
         self._batch = 0
-        self.summary = summary(journal.connection, Selection(0))
-        self.sorter = batches.resumed(
-            journal, device.greeting, self.speed.pulses_per_s, forget_unknown_run
-        )
+        self._count()
+        self.sorter = self._resumed()
         self.writer = Writer(journal, self._count)
+        self._lineup = Lineup()
         self._stopping = self._waiting = False
         self._sent: tuple[Drive | Ack, ...] = ()
-        self._sent_at = self._polled_at = 0.0
-        self._troubled_at = time.monotonic()
+        self._sent_at = self._ticked_at = 0.0
+        self._healthy_at = time.monotonic()
         self._orders: deque[tuple[Order, Reply]] = deque()
         self._replies: list[Reply] = []
-        self._results: dict[tuple[int, int], Result | None] = {}
-        self._scan_times: deque[float] = deque(maxlen=50)
 
     def open(self, deposit: Deposit | None) -> None:
         """Replays the module's events into the journal, and begins a run."""
-        while not (self.sorter.settled and not self.writer.backlog):
+        while not self.sorter.settled or self.writer.backlog:
             self._step()
         self.change(deposit=deposit)
-        self._results = dict(sorted(self._results.items()))
+        self._lineup.sort_recovered()
 
     def change(
         self,
@@ -156,61 +86,62 @@ class Station:
         deposit: Deposit | None = None,
     ) -> None:
         """Begins a new run. The belt must be clear and the journal written."""
-        settings, model, greeting = (
-            settings or self.settings,
-            model or self.model,
-            self.device.greeting,
-        )
-        _check(self.device, model, settings)
+        settings, model = settings or self.settings, model or self.model
+        check_setup(self.device, model, settings)
         self.settings, self.model = settings, model
-        self._inspector = Inspector(model, settings.limits, geometry=self.device.geometry)
-        self._batch, self.deposit, records = batches.opening(self._journal, deposit)
-        while not (run_id := secrets.randbits(32)) or self._journal.has_run(run_id):
-            pass
-        mode = settings.mode_on(greeting.gates)
-        self.run = Run(
-            run_id,
-            self._batch,
-            greeting,
-            model.digest,
-            model.designs,
-            settings.mode,
-            mode,
-            settings.limits,
-        )
+        self._judge = Judge(model, settings.limits, self.device.geometry)
+        database = self.journal.connection
+        self._batch, self.deposit, records = batches.opening(database, deposit)
+        self.run = batches.new_run(database, self._batch, self.device.greeting, model, settings)
         self.sorter.records += records
-        self.sorter.begin(
-            self.run,
-            batches.pockets_for(self._journal, self.run),
-            settings.withdrawn_of(model.designs),
-        )
-
-    def stop(self) -> None:
-        """Has `results` stop the feeder, clear the belt and end. Signal handlers may call it."""
-        self._stopping = True
+        pockets = batches.pockets_for(database, self.run)
+        self.sorter.begin(self.run, pockets, settings.withdrawn_of(model.designs))
 
     def results(self, wait: bool = False) -> Iterator[Result]:
-        """Sorts, and yields each item once it is committed, in item order. Ends, closing the batch,
-        when the hopper is empty, or with `wait` only on `stop`. A slow reader makes notes late."""
+        """Sorts, and yields each item once it is committed, in item order.
+
+        It closes the batch and ends when the hopper is empty, or with `wait` only on `stop`.
+        A slow reader makes notes late.
+        """
         self._waiting = wait
         while True:
             self._step()
-            yield from self._ready_results()
+            yield from self._lineup.ready()
             if self.sorter.settled and not self.writer.backlog and not self.link_error:
-                if self._orders:
-                    self._obey(*self._orders.popleft())
-                elif not self.sorter.run:  # The module restarted.
+                if not self.sorter.run:  # The module restarted.
                     self.change()
+                elif self._orders:
+                    self._obey(*self._orders.popleft())
                 elif self._stopping or (not wait and self.device.status.hopper_empty):
                     break
         self.sorter.records.append(BatchClosed(self._batch))
         while self.sorter.records or self.writer.backlog:
             self._exchange_records()
             self._check_patience()
-        self.device.send(
-            Ack(self.sorter.greeting.boot, self.sorter.committed_event),
-            Drive(self.sorter.greeting.boot),
-        )
+        boot = self.sorter.greeting.boot
+        self.device.send(Ack(boot, self.sorter.committed_event), Drive(boot))
+
+    def order(self, order: Order, reply: Reply = lambda answer: None) -> None:
+        """Carries out an operator's order now, or once the belt is clear if it needs that."""
+        if isinstance(order, GetStatus):
+            reply(status_of(self))
+        elif isinstance(order, NEED_CLEAR_BELT):
+            self._orders.append((order, reply))
+        else:
+            self._obey(order, reply)
+
+    def hold(self, why: str, held: bool) -> None:
+        """Stops the feeder for this reason, or lets it go on."""
+        (self.sorter.holds.add if held else self.sorter.holds.discard)(why)
+
+    def stop(self) -> None:
+        """Has `results` stop the feeder, clear the belt and end. Signal handlers may call it."""
+        self._stopping = True
+
+    def close(self) -> None:
+        self.writer.close()
+        if self.recorder:
+            self.recorder.close()
 
     def _step(self) -> None:
         try:
@@ -224,10 +155,11 @@ class Station:
             time.sleep(0.05 if self.device.link_lost else 0)
         self._exchange_records()
         self._check_patience()
-        if (now := time.monotonic()) - self._polled_at > CONTROL_S:
-            self._polled_at = now
-            for order, reply in self._control.poll() if self._control and self._batch else ():
-                self.order(order, reply)
+        if (now := time.monotonic()) - self._ticked_at > TICK_S:
+            self._ticked_at = now
+            if self._control and self._batch:
+                for order, reply in self._control.poll():
+                    self.order(order, reply)
             for tick in self.on_tick:
                 tick()
 
@@ -258,56 +190,35 @@ class Station:
                     sorter.on_status(message)
                 elif isinstance(message, Refused):
                     raise NotesortError(
-                        f"The module refused a command ({message}). Check it with `notesort "
-                        "doctor --conformance`."
+                        f"The module refused a command ({message}). "
+                        "Check it with `notesort doctor --conformance`."
                     )
-        if device.silent:
-            raise DeviceError(f"{device.url} fell silent. Check its cable and power.")
+        device.check_alive()
 
     def _sort(self, scan: Scan) -> None:
-        if not scan.item or not self.sorter.run:
+        sorter = self.sorter
+        if not scan.item or not sorter.run:
             return
-        inspected = scan.status == "ok" and not scan.detectors
-        if inspected:
-            verdict = self._inspector.inspect(*scan.frames)
-        else:
-            flags = {
-                "suspect": scan.detectors & ~lib.NS_THICKNESS,
-                "double": scan.detectors & lib.NS_THICKNESS,
-                scan.status: scan.status != "ok",
-            }
-            verdict = Verdict(
-                "reject", tuple(reason for reason, flagged in flags.items() if flagged)
-            )
-        if route := self.sorter.route(scan.item, verdict):
+        verdict = self._judge.verdict_on(scan)
+        if route := sorter.route(scan.item, verdict):
             self.device.send(route)
-        # The route is on its way, so the rest can take its time.
-        wants_picture = route and (
-            route.pocket == self.run.greeting.gates or verdict.grade in ("unfit", "reject")
-        )
-        if (
-            wants_picture
-            and self.journal_path
-            and len(scan.frames[0])
-            and self.writer.backlog < PICTURE_BACKLOG_MAX
-        ):
-            geometry, centre_mm = self.device.geometry, self._inspector.centre_mm
-            self.sorter.attach(
-                scan.item,
-                Snapshot(
-                    scan.frames[0].copy(),
-                    (geometry.pixel_mm, geometry.row_mm),
-                    centre_mm if verdict.design else None,
-                ),
-            )
+            # The route is on its way, so the rest can take its time.
+            refused = route.pocket == sorter.greeting.gates or verdict.grade in ("unfit", "reject")
+            has_room = self.journal.keeps_pictures and self.writer.backlog < PICTURE_BACKLOG_MAX
+            if refused and has_room and len(scan.frames[0]):
+                sorter.attach(scan.item, self._judge.snapshot(scan, verdict))
         self.device.health.watch(scan)
-        self._scan_times.append(self.device.link.now())
+        self.rate.count()
         if self.recorder:
             self.recorder.add(scan)
-        if scan.item == self.sorter.pace.last_item:
-            self.sorter.pace.last_item = None
+        if scan.item == sorter.pace.last_item:
+            sorter.pace.last_item = None
             self.hold("stopped", True)
             self.order(RecordScans())
+
+    def _resumed(self) -> Sorter:
+        greeting, speed = self.device.greeting, self.speed.pulses_per_s
+        return batches.resumed(self.journal.connection, greeting, speed, self._forget_unknown)
 
     def _reconnect(self) -> None:
         if self.writer.backlog or self.sorter.records:  # The journal decides where events resume.
@@ -316,10 +227,7 @@ class Station:
         if self.device.greeting.boot == self.sorter.greeting.boot:
             self.sorter.greeted_again()
         else:
-            holds = self.sorter.holds
-            self.sorter = batches.resumed(
-                self._journal, self.device.greeting, self.speed.pulses_per_s, self._forget_unknown
-            )
+            holds, self.sorter = self.sorter.holds, self._resumed()
             self.sorter.holds = holds
         self.link_error, self._sent = "", ()
 
@@ -329,55 +237,27 @@ class Station:
             writer.submit(sorter.records)
             sorter.records = []
         if writer.backlog and (self.link_error or not self.device.status.busy):
-            writer.hurry(CONTROL_S)
+            writer.hurry(TICK_S)
         for record in writer.committed():
             sorter.on_committed(record)
-            self._queue_result(record)
+            self._lineup.add(record)
         while self._replies and not writer.backlog:
-            self._replies.pop()(desk.status_of(self))
+            self._replies.pop()(status_of(self))
 
     def _count(self) -> None:
-        self.summary = summary(self._journal.connection, Selection(self._batch))
-
-    def _queue_result(self, record: Record) -> None:
-        if isinstance(record, Entered | Result):
-            self._results[record.key.boot, record.item] = (
-                record if isinstance(record, Result) else None
-            )
-        elif isinstance(record, Restarted):
-            lost = Verdict("reject", ("restart",))
-            for (boot, item), result in self._results.items():
-                self._results[boot, item] = result or Result(
-                    Key(record.module, boot, 0), 0, item, None, lost
-                )
-
-    def _ready_results(self) -> Iterator[Result]:
-        while self._results and (result := self._results[first := next(iter(self._results))]):
-            del self._results[first]
-            yield result
+        self.summary = summary(self.journal.connection, Selection(self._batch))
 
     def _check_patience(self) -> None:
-        trouble = self.link_error or (
-            self.writer.error and f"The journal can't be written: {self.writer.error}."
-        )
-        if not trouble:
-            self._troubled_at = time.monotonic()
+        if not self.link_error and not self.writer.error:
+            self._healthy_at = time.monotonic()
             return
         patience_s = 2 if self._stopping else math.inf if self._waiting else PATIENCE_S
-        if time.monotonic() - self._troubled_at > patience_s:
+        if time.monotonic() - self._healthy_at > patience_s:
+            trouble = self.link_error or f"The journal can't be written: {self.writer.error}."
             raise NotesortError(
-                f"{trouble} The batch stays open: mend that, and sort again with the same journal "
-                "to recover its count."
+                f"{trouble} The batch stays open: "
+                "mend that, and sort again with the same journal to recover its count."
             )
-
-    def order(self, order: Order, reply: Reply = lambda answer: None) -> None:
-        """Carries out an operator's order now, or once the belt is clear if it needs that."""
-        if isinstance(order, GetStatus):
-            reply(desk.status_of(self))
-        elif isinstance(order, NEED_CLEAR_BELT):
-            self._orders.append((order, reply))
-        else:
-            self._obey(order, reply)
 
     def _obey(self, order: Order, reply: Reply) -> None:
         try:
@@ -386,21 +266,3 @@ class Station:
             reply({"error": str(error), "input": isinstance(error, InputError)})
         else:
             self._replies.append(reply)
-
-    def hold(self, why: str, held: bool) -> None:
-        """Stops the feeder for this reason, or lets it go on."""
-        (self.sorter.holds.add if held else self.sorter.holds.discard)(why)
-
-    @property
-    def notes_per_minute(self) -> int:
-        recent = [at for at in self._scan_times if at > self.device.link.now() - 3]
-        return (
-            round(60 * (len(recent) - 1) / (recent[-1] - recent[0]))
-            if len(recent) > 2 and recent[-1] > recent[0]
-            else 0
-        )
-
-    def close(self) -> None:
-        self.writer.close()
-        if self.recorder:
-            self.recorder.close()

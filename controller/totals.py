@@ -2,9 +2,10 @@
 
 import math
 import sqlite3
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,44 +15,48 @@ from notesort.controller.rules import REJECT
 from notesort.core import Money, money
 
 Amounts = dict[str, Money]
+_END_OF_TIME = 1e12
 
 
 @dataclass(frozen=True)
 class Selection:
-    """A part of the journal. Periods are Unix times, to the minute."""
+    """A part of the journal. Periods are Unix times, widened to whole minutes."""
 
     batch: int | None = None
     since: float | None = None
     until: float | None = None
 
     @property
-    def minutes(self) -> tuple[int, int]:
-        return max(1, math.floor((self.since or 0) / 60)), math.ceil((self.until or 1e12) / 60) - 1
+    def values(self) -> dict[str, Any]:
+        """For a query that uses the conditions below."""
+        return {
+            "batch": self.batch,
+            "since": 60 * math.floor((self.since or 0) / 60),
+            "until": 60 * math.ceil((self.until or _END_OF_TIME) / 60),
+        }
 
-    def of_batch(self, column: str) -> str:
-        return "true" if self.batch is None else f"{column} = {self.batch:d}"
+    def of_batch(self, column: str = "batch") -> str:
+        return "true" if self.batch is None else f"{column} = :batch"
 
-    def where(self, batch: str, time: str) -> str:
-        """An SQL condition on these columns. It holds only numbers."""
-        first, last = self.minutes
-        period = (
-            f"{time} >= {first * 60} AND {time} < {last * 60 + 60}"
-            if self.since or self.until
-            else "true"
-        )
-        return f"{period} AND {self.of_batch(batch)}"
+    @property
+    def where(self) -> str:
+        """An SQL condition on the columns `batch` and `time`."""
+        period = "time >= :since AND time < :until" if self.since or self.until else "true"
+        return f"{period} AND {self.of_batch()}"
 
 
 class Tally(NamedTuple):
-    batch: int
-    period: str
     pocket: str
     """Empty for items that are unaccounted for."""
     currency: str
     value: Money
+    batch: int
+    period: str
     grade: str
     reasons: str
     notes: int
+    late: int
+    suspect: int
 
     @property
     def counts(self) -> bool:
@@ -74,28 +79,45 @@ class Summary(Struct):
     suspect: int
 
 
+@cache
+def _value(text: str) -> Money:
+    return money(text or 0)
+
+
 def tallies(
-    database: sqlite3.Connection, selection: Selection, period_format: str = ""
+    database: sqlite3.Connection,
+    selection: Selection,
+    apart: Collection[str] = (),
+    period_format: str = "",
 ) -> list[Tally]:
-    by_minute = selection.since or selection.until or period_format
-    # CROSS JOIN fixes which table leads, so that neither form reads more tallies than it returns.
-    source = "tallies CROSS JOIN runs" if by_minute else "runs CROSS JOIN tallies"
-    minutes = "minute BETWEEN {} AND {}".format(*selection.minutes) if by_minute else "minute = 0"
-    period = "strftime(:format, minute * 60, 'unixepoch', 'localtime')" if period_format else "''"
-    rows = database.execute(
-        f"SELECT batch, {period}, pocket, currency, value, grade, reasons, sum(notes) FROM "
-        f"{source} "
-        f"ON runs.id = run WHERE {minutes} AND {selection.of_batch('batch')} GROUP BY 1, 2, 3, 4, "
-        "5, 6, 7",
-        {"format": period_format},
-    )
-    return [Tally(row[0], row[1], row[2], row[3], money(row[4] or 0), *row[5:]) for row in rows]
+    """By pocket and value, and by those of batch, period, grade and reasons that are `apart`."""
+    optional = {
+        "batch": "batch",
+        "period": "strftime(:format, minute * 60, 'unixepoch', 'localtime')",
+        "grade": "grade",
+        "reasons": "reasons",
+    }
+    kept = ["pocket", "currency", "value", *(optional[name] for name in optional if name in apart)]
+    columns = (column if name in apart else "''" for name, column in optional.items())
+    # CROSS JOIN fixes which table leads, so that neither form reads more tallies than it needs.
+    if selection.since or selection.until or "period" in apart:
+        source = "tallies CROSS JOIN runs"
+        minutes = "minute >= max(1, :since / 60) AND minute < :until / 60"
+    else:
+        source, minutes = "runs CROSS JOIN tallies", "minute = 0"
+    query = f"""
+        SELECT pocket, currency, value, {", ".join(columns)}, sum(notes),
+            sum(notes * (reasons = 'late')), sum(notes * (instr(reasons, 'suspect') > 0))
+        FROM {source} ON runs.id = run WHERE {minutes} AND {selection.of_batch()}
+        GROUP BY {", ".join(kept)}"""
+    rows = database.execute(query, selection.values | {"format": period_format})
+    return [Tally(pocket, name, _value(value), *rest) for pocket, name, value, *rest in rows]
 
 
 def amounts(parts: Iterable[tuple[str, Money]]) -> Amounts:
-    sums: Amounts = defaultdict(int)
+    sums: Amounts = {}
     for currency, amount in parts:
-        sums[currency] += amount
+        sums[currency] = sums.get(currency, 0) + amount
     return {currency: money(total) for currency, total in sorted(sums.items())}
 
 
@@ -106,65 +128,60 @@ def value_of(rows: Iterable[Tally]) -> Amounts:
 def entries(
     database: sqlite3.Connection, selection: Selection, *kinds: str
 ) -> list[dict[str, Any]]:
-    rows = database.execute(
-        "SELECT time, batch, kind, who, why, details FROM entries WHERE "
-        f"{selection.where('batch', 'time')} "
-        f"AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY id",
-        kinds,
-    )
     names = "time", "batch", "kind", "who", "why"
-    return [dict(zip(names, row, strict=False)) | msgspec.json.decode(row[-1]) for row in rows]
+    query = f"""
+        SELECT {", ".join(names)}, details FROM entries
+        WHERE {selection.where} AND kind IN ({", ".join(map(repr, kinds))}) ORDER BY id"""
+    return [
+        dict(zip(names, fields, strict=True)) | msgspec.json.decode(details)
+        for *fields, details in database.execute(query, selection.values)
+    ]
 
 
 def to_recount(database: sqlite3.Connection, selection: Selection) -> list[str]:
-    rows = database.execute(
-        "SELECT DISTINCT pocket.value FROM entries AS doubt, json_each(doubt.details, "
-        "'$.pockets') AS pocket "
-        f"WHERE doubt.kind = 'doubt' AND {selection.where('doubt.batch', 'doubt.time')} AND NOT "
-        "EXISTS ("
-        "SELECT 1 FROM entries WHERE batch = doubt.batch AND kind = 'recount' AND id > doubt.id "
-        "AND json_extract(details, '$.pocket') = pocket.value) ORDER BY 1"
-    )
-    return [pocket for (pocket,) in rows]
+    query = f"""
+        SELECT DISTINCT pocket.value
+        FROM entries AS doubt, json_each(details, '$.pockets') AS pocket
+        WHERE kind = 'doubt' AND {selection.where} AND NOT EXISTS (
+            SELECT 1 FROM entries WHERE batch = doubt.batch AND kind = 'recount' AND id > doubt.id
+            AND json_extract(details, '$.pocket') = pocket.value)
+        ORDER BY 1"""
+    return [pocket for (pocket,) in database.execute(query, selection.values)]
 
 
-def summary(database: sqlite3.Connection, selection: Selection) -> Summary:
-    rows = tallies(database, selection)
-    runs = f"SELECT id FROM runs WHERE {selection.of_batch('batch')}"
-    pockets = database.execute(
-        "SELECT json_extract(pocket.value, '$.name') FROM runs, json_each(setup, "
-        "'$.mode.pockets') AS pocket "
-        f"WHERE runs.id IN ({runs}) ORDER BY number, pocket.key"
-    )
-    names = dict.fromkeys(
-        [
-            *(name for (name,) in pockets),
-            *(row.pocket for row in rows if row.pocket not in ("", REJECT)),
-            REJECT,
-        ]
-    )
+def _pocket_names(database: sqlite3.Connection, selection: Selection) -> list[str]:
+    query = f"""
+        SELECT json_extract(pocket.value, '$.name')
+        FROM runs, json_each(setup, '$.mode.pockets') AS pocket
+        WHERE {selection.of_batch()} ORDER BY number, pocket.key"""
+    return [name for (name,) in database.execute(query, selection.values)]
+
+
+def _travelling(database: sqlite3.Connection, selection: Selection) -> int:
+    """Items still on the belt, or on it when a host died, are in no pocket that is known."""
+    query = f"""
+        SELECT count(*) FROM travelling JOIN runs ON runs.id = run WHERE {selection.of_batch()}"""
+    return 0 if selection.until else int(database.execute(query, selection.values).fetchone()[0])
+
+
+def summary(
+    database: sqlite3.Connection, selection: Selection, rows: list[Tally] | None = None
+) -> Summary:
+    """`rows` are the selection's tallies, if the caller has them already."""
+    rows = tallies(database, selection) if rows is None else rows
     notes: Counter[str] = Counter()
-    reasons: Counter[str] = Counter()
     for row in rows:
         notes[row.pocket] += row.notes
-        reasons.update(dict.fromkeys(row.reasons.split(), row.notes))
-    # Items still on the belt, or on it when a host died, are in no pocket that the journal knows
-    # of.
-    travelling = (
-        0
-        if selection.until
-        else database.execute(f"SELECT count(*) FROM travelling WHERE run IN ({runs})").fetchone()[
-            0
-        ]
-    )
+    names = [name for name in [*_pocket_names(database, selection), *notes] if name != REJECT]
+    travelling = _travelling(database, selection)
     return Summary(
         fed=notes.total() + travelling,
         unaccounted=notes[""] + travelling,
-        late=reasons["late"],
+        late=sum(row.late for row in rows),
         pockets={
             name: PocketTotal(notes[name], value_of(row for row in rows if row.pocket == name))
-            for name in names
+            for name in dict.fromkeys([*filter(None, names), REJECT])
         },
         recount=to_recount(database, selection),
-        suspect=reasons["suspect"],
+        suspect=sum(row.suspect for row in rows),
     )

@@ -63,9 +63,7 @@ class Writer:
             if records:
                 try:
                     self._journal.commit(records)
-                except (
-                    Exception
-                ) as error:  # Whatever it is, the loop must hear of it and stop the feeder.
+                except Exception as error:  # Whatever it is, the loop must stop the feeder.
                     self.error = error
                 else:
                     with suppress(sqlite3.Error):

@@ -1,5 +1,6 @@
 """The doctor's checks of a greeted module. Each failure names its remedy."""
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -54,12 +55,7 @@ def examine(device: Device, calibration: Path | None, move: bool) -> Iterator[Fi
 
 
 def _greeting(device: Device) -> str:
-    greeting, speed = device.greeting, belt_speed(device.greeting)
-    if speed.pulses_per_s < 1:
-        raise DeviceError(
-            f"The belt can't run at all, because of {speed.limit}. Check the firmware's distances."
-        )
-    top = belt_speed(greeting, 1e9)
+    greeting, top = device.greeting, belt_speed(device.greeting, math.inf)
     return (
         f"{'Simulated module' if greeting.simulated else 'Module'} {greeting.module}: "
         f"{greeting.sensors} x {device.geometry}, "

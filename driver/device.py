@@ -87,10 +87,10 @@ class Device:
                 self._trace.write(f"{self.heard_at:.6f} < {_describe(message)}\n")
             yield message
 
-    @property
-    def silent(self) -> bool:
+    def check_alive(self) -> None:
         """A live module reports many times a second."""
-        return self.link.now() - self.heard_at > SILENCE_S
+        if self.link.now() - self.heard_at > SILENCE_S:
+            raise DeviceError(f"{self.url} fell silent. Check its cable and power.")
 
     def request(
         self, commands: list[Command], answer: Callable[[Message], Answer | None], timeout_s: float
@@ -155,13 +155,10 @@ class Device:
         self.use(self.calibration, light=False)
         # An acknowledgement that acknowledges nothing new is the harmless way to stay in touch.
         stay = Ack(greeting.boot, greeting.acked_event)
-        while not self.request(
-            [stay], lambda m: True if isinstance(m, Status) and not m.busy else None, SILENCE_S
-        ):
-            if self.silent or getattr(self, "status", greeting).boot != greeting.boot:
-                raise DeviceError(
-                    f"{self.url} greeted and then fell silent. Check its cable and power."
-                )
+        while not self.request([stay], _belt_is_clear, SILENCE_S):
+            self.check_alive()
+            if getattr(self, "status", greeting).boot != greeting.boot:
+                raise DeviceError(f"{self.url} restarted as it greeted. Check its power.")
         self.use(self.calibration)
 
     def find_calibration(self, path: Path | None) -> Calibration | None:
@@ -226,6 +223,10 @@ class Device:
             with suppress(DeviceError):
                 self.send(Hello(lib.NS_PROTOCOL, 0))  # It stops the feeder, whatever the boot.
         self.link.close()
+
+
+def _belt_is_clear(message: Message) -> bool | None:
+    return True if isinstance(message, Status) and not message.busy else None
 
 
 def _describe(message: Message) -> str:

@@ -107,6 +107,16 @@ class Greeting(Struct, frozen=True):
     def detector_names(self) -> list[str]:
         return [name for bit, name in DETECTORS.items() if self.detectors & bit]
 
+    @property
+    def description(self) -> dict[str, Any]:
+        """What the machine can and can't see, for reports."""
+        return {
+            "module": self.module,
+            "simulated": self.simulated,
+            "faces": self.sensors,
+            "detectors": self.detector_names,
+        }
+
     def notes_per_minute(self, pulses_per_s: float) -> float:
         return 60 * pulses_per_s / self.pitch
 

@@ -23,8 +23,7 @@ DEAD_SHARE_MAX = 0.02
 SEGMENTS_MAX = 24
 TARGETS = {
     lib.NS_WHITE_TARGET: "Lay the white sheet over the whole sensor.",
-    lib.NS_RAMP_TARGET: "Lay the grey ramp over the whole sensor, light "
-    "end towards the white strip.",
+    lib.NS_RAMP_TARGET: "Lay the grey ramp over the whole sensor, light end at the white strip.",
 }
 
 Ask: TypeAlias = Callable[[str], None]

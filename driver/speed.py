@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from notesort.core.native import ffi, lib
+from notesort.driver.errors import DeviceError
 from notesort.driver.messages import Greeting
 
 LINK_HEADROOM = 0.9
@@ -37,4 +38,6 @@ def belt_speed(greeting: Greeting, notes_per_minute: float | None = None) -> Spe
             greeting.gate_at[0] - greeting.gate_lead - greeting.frame_rows
         ) / HOST_LATENCY_S
     limit = min(limits, key=limits.__getitem__)
-    return Speed(max(0, round(limits[limit])), limit)
+    if limits[limit] < 1:
+        raise DeviceError(f"The belt can't run at all, because of {limit}. Check the greeting.")
+    return Speed(round(limits[limit]), limit)

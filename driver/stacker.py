@@ -60,11 +60,8 @@ class Stacker:
                     device.send(reply)
                 if isinstance(message, Scan) and message.item:
                     yield message
-                    device.heard_at = (
-                        device.link.now()
-                    )  # The reader's time is not the module's silence.
-            if device.silent:
-                raise DeviceError(f"{device.url} fell silent. Check its cable and power.")
+                    device.heard_at = device.link.now()  # The reader's time is no silence.
+            device.check_alive()
 
     def _reply(self, message: object) -> Command | None:
         boot = self.device.greeting.boot

@@ -1,5 +1,4 @@
-"""Measures the transport with test sheets: belt travel per pulse, sensor distances and gate
-timing."""
+"""Measures the transport with test sheets: travel per pulse, sensor distances and gate timing."""
 
 from dataclasses import dataclass
 from statistics import median

@@ -9,7 +9,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TextIO, TypeVar, get_args
 
-from notesort.core import DIRECTIONS, Design, Geometry, InputError, Money, money
+from notesort.core import DIRECTIONS, Design, Geometry, InputError, Money, currency_code, money
 from notesort.core.native import Pixels
 from notesort.models.examples import Example, Fitness
 from notesort.models.pictures import read_picture
@@ -35,8 +35,7 @@ Choice = TypeVar("Choice", bound=str)
 
 
 def read_labels(path: str | Path) -> list[Example]:
-    """The rows of a table, or of a folder's labels.csv. Their pictures are read only when asked
-    for."""
+    """The rows of a table, or of a folder's labels.csv. Pictures are read only when asked for."""
     path = Path(path, TABLE) if Path(path).is_dir() else Path(path)
     examples = []
     for line, cells in read_rows(path):
@@ -113,7 +112,7 @@ def parse_row(cells: dict[str, str], folder: Path, origin: str = "") -> Example:
     if cell["value"]:
         if not cell["currency"]:
             raise InputError("it has a value but no currency.")
-        design = Design(cell["currency"].upper(), _value(cell["value"]), cell["series"])
+        design = Design(currency_code(cell["currency"]), _value(cell["value"]), cell["series"])
     length_mm, width_mm = (_number(cell, name, 20, 400) for name in ("length_mm", "width_mm"))
     path = folder / cell["file"].replace("\\", "/")
     load: Callable[[Geometry], Sheet | Pixels]
@@ -171,8 +170,7 @@ def read_frame(path: Path, geometry: Geometry) -> Pixels:
         raise InputError(
             f"{path} is {frame.shape[1]} x {len(frame)} pixels, but a sensor frame is "
             f"{geometry.row_pixels} wide and at most {geometry.frame_rows} high. If it is a "
-            "cropped "
-            "picture of a note, list it in a label table with its length_mm and width_mm."
+            "cropped picture of a note, list it in a label table with its length_mm and width_mm."
         )
     return frame
 

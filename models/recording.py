@@ -1,5 +1,4 @@
-"""Recordings: a folder of PNG frames, their label table, and a sidecar that says how they were
-made.
+"""Recordings: a folder of PNG frames, their label table, and a sidecar on how they were made.
 
 The sidecar is JSON lines: a header for each session, then a line for each scan.
 """

@@ -139,10 +139,8 @@ def test_the_doctor_moves_nothing_unless_asked(tmp_path, monkeypatch):
         assert [finding.result for finding in examine(device, None, move=False)] == ["ok"] * 6 + [
             "skipped"
         ] * 2
-        assert (device.status.position, list(machine._board.gate_moved_at)) == (
-            start,
-            [0] * lib.NS_GATES_MAX,
-        )
+        assert device.status.position == start
+        assert list(machine._board.gate_moved_at) == [0] * lib.NS_GATES_MAX
         assert [
             finding for finding in examine(device, None, move=True) if finding.result != "ok"
         ] == []

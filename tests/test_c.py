@@ -173,10 +173,8 @@ def test_an_arm64_python_sorts_as_this_one_does(tmp_path):
         )
         == "portable neon\n"
     )
-    on_arm, here = (
-        json_lines(run(*emulated, "-m", "notesort.tools", *arguments, env=environment)),
-        json_lines(notesort(*arguments).stdout),
-    )
+    on_arm = json_lines(run(*emulated, "-m", "notesort.tools", *arguments, env=environment))
+    here = json_lines(notesort(*arguments).stdout)
     assert [(line.get("pocket"), line.get("value")) for line in on_arm] == [
         (line.get("pocket"), line.get("value")) for line in here
     ]

@@ -9,7 +9,7 @@ import pytest
 
 from notesort.controller import Deposit, SortSettings, open_sorter
 from notesort.controller.control import send_order
-from notesort.controller.orders import GetStatus
+from notesort.controller.orders import GetStatus, OpenDeposit
 from notesort.core import Limits
 from notesort.models import read_labels
 from notesort.tools.children import child, served_mock
@@ -88,18 +88,14 @@ def test_an_operators_shift(tmp_path):
 
     found = report(journal, "--deposit", "bag <1>")
     (deposit,) = found["deposits"]
-    assert (deposit["operator"], deposit["keyed_in"], deposit["recount_correction"]) == (
-        "till 2",
-        {"XTS": Decimal("1.5")},
-        {"XTS": 20},
-    )
+    assert deposit["operator"] == "till 2"
+    assert deposit["keyed_in"] == {"XTS": Decimal("1.5")}
+    assert deposit["recount_correction"] == {"XTS": 20}
     assert deposit["difference"] == {"XTS": deposit["counted"]["XTS"] + Decimal("21.5") - 500}
     (change,) = [entry for entry in found["entries"] if entry.get("what") == "limits"]
-    assert (change["who"], change["old"]["soil"], change["new"]["soil"]) == (
-        "supervisor",
-        Decimal("0.06"),
-        Decimal("0.08"),
-    )
+    assert change["who"] == "supervisor"
+    assert change["old"]["soil"] == Decimal("0.06")
+    assert change["new"]["soil"] == Decimal("0.08")
 
 
 @pytest.fixture(scope="module")
@@ -109,7 +105,7 @@ def journal(tmp_path_factory):
         [("notes=60", "=1+1"), ("notes=40&seed=1&fault=jam=0.15", "<i>\x1b[2J")]
     ):
         with open_sorter(f"mock:?{query}", journal=path, deposit=Deposit(reference)) as station:
-            station._journal._clock = lambda day=day: 1_800_000_000 + 86400 * day
+            station.journal.clock = lambda day=day: 1_800_000_000 + 86400 * day
             list(station.results())
     return path
 
@@ -120,10 +116,8 @@ def test_every_grouping_adds_up_to_the_same_totals(journal):
         total = sum(
             pocket["value"].get("XTS", 0) for pocket in found["summary"]["pockets"].values()
         )
-        assert (
-            sum(row["notes"] for row in found["by"][key]),
-            sum(row["amount"].get("XTS", 0) for row in found["by"][key]),
-        ) == (100, total)
+        assert sum(row["notes"] for row in found["by"][key]) == 100
+        assert sum(row["amount"].get("XTS", 0) for row in found["by"][key]) == total
         assert len(found["by"][key]) > 1
 
 
@@ -160,3 +154,12 @@ def test_a_what_if_foretells_a_sort_with_those_limits(journal, tmp_path):
     what_if = report(journal, "--batch", 1, "--what-if", "soil=0.02")["what_if"]
     stricter = sort_mock(tmp_path, "notes=60", settings=SortSettings(limits=Limits(soil=0.02)))[1]
     assert what_if["would_be_unfit"] == stricter.pockets["unfit"].notes > what_if["unfit"]
+
+
+def test_a_long_text_report_says_that_it_lists_only_the_last_batches(tmp_path):
+    with open_sorter("mock:?notes=0", journal=tmp_path / "j.db") as station:
+        for _ in range(59):
+            station.order(OpenDeposit())
+        list(station.results())
+    assert "Batches: the last 50" in notesort("report --journal", tmp_path / "j.db").stdout
+    assert len(report(tmp_path / "j.db")["deposits"]) == 60

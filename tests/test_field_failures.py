@@ -49,10 +49,8 @@ def test_the_motor_stops_when_the_link_goes_unnoticed(tmp_path, monkeypatch):
     rig.start().device.send(Drive(rig.station.device.greeting.boot, 0, 9000, 500))
     rig.crash()
     rig.idle(1.2)
-    assert (
-        rig.machine._board.belt_pulses_per_s == 0
-        and 0 < len(rig.truth) == rig.machine.hopper.picked < 12
-    )
+    assert rig.machine._board.belt_pulses_per_s == 0
+    assert 0 < len(rig.truth) == rig.machine.hopper.picked < 12
 
 
 def test_no_command_from_before_a_restart_runs_after_it(tmp_path, monkeypatch):

@@ -55,6 +55,7 @@ def test_a_clean_table(tmp_path):
         CLEAN.replace("sub/", "sub\\").replace("1000", '"1,000.00"'),
         CLEAN.replace("1000", "1 000").replace(",,,,\n", "\n"),
         CLEAN.replace("1000", "1E+03"),
+        CLEAN.replace("USD", "\uff35\uff33\uff24"),
     ],
 )
 def test_tables_as_spreadsheets_save_them(tmp_path, text):
@@ -68,6 +69,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
         (CLEAN.replace("1000", "ten"), "row 2: 'ten' is not an amount"),
         (CLEAN.replace("1000", "-5"), "row 2: the value is -5"),
         (CLEAN.replace("1000", "nan"), "row 2: 'nan' is not an amount"),
+        (CLEAN.replace("USD", "USD."), "row 2: 'USD.' is not a currency code"),
         (CLEAN.replace(",D,", ",E,"), "row 3: direction is 'E'"),
         (CLEAN.replace(",fit,0", ",good,0"), "row 2: fitness is 'good'"),
         (CLEAN.replace("66.3", ""), "row 2: give both"),

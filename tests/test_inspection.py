@@ -67,11 +67,9 @@ def test_a_dust_streak_does_not_move_the_corners(inspector, level, column):
     frame = frame_of(new_sheet())
     frame[:, column : column + 5] = level
     verdict = inspector.inspect(frame)
-    assert (verdict.design, verdict.length_mm, verdict.width_mm) == (
-        TWENTY,
-        pytest.approx(156, abs=0.5),
-        pytest.approx(66, abs=0.5),
-    )
+    assert verdict.design == TWENTY
+    assert verdict.length_mm == pytest.approx(156, abs=0.5)
+    assert verdict.width_mm == pytest.approx(66, abs=0.5)
 
 
 def with_window_and_dark_edge(seed):
@@ -89,11 +87,9 @@ def test_a_designs_own_window_and_dark_edges_are_no_damage():
     inspector, sheet = Inspector(train(examples).model), with_window_and_dark_edge(99)
     for turned in (False, True):
         verdict = inspector.inspect(frame_of(sheet, -9, turned=turned))
-        assert (verdict.grade, verdict.length_mm, verdict.width_mm) == (
-            "atm",
-            pytest.approx(156, abs=0.6),
-            pytest.approx(66, abs=0.6),
-        )
+        assert verdict.grade == "atm"
+        assert verdict.length_mm == pytest.approx(156, abs=0.6)
+        assert verdict.width_mm == pytest.approx(66, abs=0.6)
     holed = damage.Damage(np.array([[80.0, 30], [85, 30], [85, 35], [80, 35]])).on(sheet)
     assert inspector.inspect(frame_of(holed)).reasons == ("hole",)
 
@@ -130,12 +126,10 @@ def two_notes(lag_rows, sideways_mm=0.0, skew_deg=0.0):
 )
 def test_each_non_note_has_its_own_reason(inspector, reason, frame):
     verdict = inspector.inspect(frame())
-    assert (verdict.grade, verdict.reasons, verdict.currency, verdict.value) == (
-        "reject",
-        (reason,),
-        None,
-        None,
-    )
+    assert verdict.grade == "reject"
+    assert verdict.reasons == (reason,)
+    assert verdict.currency is None
+    assert verdict.value is None
 
 
 @pytest.mark.parametrize("value", [3, 25, 30, 70, 200, 500, 1000])
@@ -229,10 +223,8 @@ def test_a_stain_has_a_lower_limit_on_blank_paper_than_on_print(inspector):
             )
         ).grade
 
-    assert (
-        stained(22),
-        stained(np.argmin(new_sheet().levels[100:160, 400:700].mean(0)) * 0.127 + 51),
-    ) == ("unfit", "fit")
+    assert stained(22) == "unfit"
+    assert stained(np.argmin(new_sheet().levels[100:160, 400:700].mean(0)) * 0.127 + 51) == "fit"
 
 
 @pytest.mark.parametrize("kind", ["short-length", "short-width"])
@@ -245,10 +237,8 @@ def test_a_note_10_mm_short_keeps_its_value(inspector, kind, seed):
 def test_both_faces_must_agree_and_the_worse_gives_the_grade(inspector):
     front, back = frame_of(new_sheet()), frame_of(new_sheet(back=True))
     dirty = frame_of(handled(new_sheet(back=True), RNG(0), 0.1))
-    assert (inspector.inspect(front, back).grade, inspector.inspect(back, front).direction) == (
-        "atm",
-        "C",
-    )
+    assert inspector.inspect(front, back).grade == "atm"
+    assert inspector.inspect(back, front).direction == "C"
     both = inspector.inspect(front, dirty)
     assert (both.grade, both.value, both.soil) == ("unfit", 20, pytest.approx(0.1, abs=0.005))
     for other in (front, frame_of(new_sheet(Design("XTS", 50, "B"), back=True))):

@@ -57,9 +57,8 @@ def test_the_same_deck_gives_the_same_pockets(link, in_process):
         )
     lines = json_lines(output)
     assert [line.get("pocket") for line in lines] == [line.get("pocket") for line in in_process]
-    assert lines[-1] == in_process[-1] and all(
-        total["notes"] for total in lines[-1]["summary"]["pockets"].values()
-    )
+    assert lines[-1] == in_process[-1]
+    assert all(total["notes"] for total in lines[-1]["summary"]["pockets"].values())
 
 
 def test_a_usb_module_is_found_and_survives_being_unplugged(tmp_path):
@@ -150,9 +149,7 @@ def test_an_outside_package_adds_a_module_with_its_own_protocol(tmp_path):
     )
     camera = f"{sys.executable} {ROOT / 'tests/plugin/camera.py'}"
     done = notesort(
-        "sort",
-        "--json",
-        "--model",
+        "sort --json --model",
         ROOT / "models/demo.npz",
         "--device",
         f"linecam:{camera}",

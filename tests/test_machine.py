@@ -24,16 +24,7 @@ def machine(request, tmp_path_factory):
         return
     write_specimens(deck := tmp_path_factory.mktemp("deck"), 12, 21)
     with served_mock(
-        "--deck",
-        deck,
-        "--notes",
-        "24",
-        "--rate",
-        "400",
-        "--first-gate-mm",
-        "1500",
-        "--buffer-kib",
-        "8192",
+        "--deck", deck, "--notes=24", "--rate=400", "--first-gate-mm=1500", "--buffer-kib=8192"
     ) as url:
         yield url, deck
 
@@ -59,11 +50,9 @@ def test_a_known_deck_is_sorted_rightly_and_twice_alike(machine, request, tmp_pa
             if len(results) == 2 * len(deck):
                 station.stop()
     first, second = Counter(results[: len(deck)]), Counter(results[len(deck) :])
-    assert (station.summary.fed, station.summary.unaccounted, station.summary.recount) == (
-        2 * len(deck),
-        0,
-        [],
-    )
+    assert station.summary.fed == 2 * len(deck)
+    assert station.summary.unaccounted == 0
+    assert station.summary.recount == []
     assert Counter(worth for worth, _ in first.elements()) == Counter(
         note.design and note.design.worth for note in deck
     )

@@ -27,10 +27,8 @@ RNG = np.random.default_rng
 
 @every_set
 def test_shading(kernels):
-    raw, dark = (
-        RNG(0).integers(256, size=1584, dtype=np.uint8),
-        RNG(1).integers(20, size=1584, dtype=np.uint8),
-    )
+    raw = RNG(0).integers(256, size=1584, dtype=np.uint8)
+    dark = RNG(1).integers(20, size=1584, dtype=np.uint8)
     gain, out = RNG(2).integers(3000, 6000, 1584, dtype=np.uint16), np.empty(1584, np.uint8)
     kernel_sets()[kernels].shade(
         pointer(raw), pointer(dark), pointer(gain, "uint16_t"), 4300, pointer(out), len(out)
@@ -44,16 +42,12 @@ def test_deskewing_and_subsampling(kernels):
     stages, frame = Stages(GEOMETRY, kernels), frame_of(new_sheet(), skew_deg=-7)
     assert stages.locate(frame) == lib.NS_OK
     stages.rectify()
-    outline, small = (
-        stages.outline,
-        frame[: len(frame) // 2 * 2].reshape(-1, 2, 396, 4).mean((1, 3)),
-    )
+    outline = stages.outline
+    small = frame[: len(frame) // 2 * 2].reshape(-1, 2, 396, 4).mean((1, 3))
     v, u = (np.indices((96, 256)) + 0.5) / [[[96]], [[256]]] - 0.5
     u, v = u * (outline.length_mm - 1.6), v * (outline.width_mm - 1.6)
-    x, y = (
-        outline.x_mm + u * outline.cosine - v * outline.sine,
-        outline.y_mm + u * outline.sine + v * outline.cosine,
-    )
+    x = outline.x_mm + u * outline.cosine - v * outline.sine
+    y = outline.y_mm + u * outline.sine + v * outline.cosine
     exact = ndimage.map_coordinates(small, [y / 0.508 - 0.5, x / 0.508 - 0.5], order=1)
     assert abs(stages.grey - exact).max() < 4
     assert np.allclose(
@@ -83,10 +77,8 @@ def test_the_region_is_resized_bilinearly(kernels, demo):
 )
 def test_wavelet_statistics(kernels, wavelet, levels, demo):
     taps = np.array(Options(wavelet=wavelet).taps, np.float32)
-    model, stages = (
-        replace(demo, levels=levels, arrays=demo.arrays | {"taps": taps}),
-        Stages(GEOMETRY, kernels),
-    )
+    model = replace(demo, levels=levels, arrays=demo.arrays | {"taps": taps})
+    stages = Stages(GEOMETRY, kernels)
     region = handled(new_sheet(), RNG(0), 0.1, 1).levels[:256, 300:556]
     view(stages.work.scratch.pixels)[: region.size] = region.ravel()
     lib.ns_wavelet_features(model.native, stages.work, stages.findings.features)
@@ -106,10 +98,8 @@ def _by_steps(region, wavelet, levels):
 @pytest.mark.parametrize("paper", [True, False])
 def test_fitness_svm(kernel, paper, demo):
     densities = RNG(0).uniform(0, 0.12, 200)
-    features, unfit = (
-        5 + RNG(1).normal(size=(200, 9)) + np.outer(densities, RNG(2).uniform(0, 60, 9)),
-        densities > 0.06,
-    )
+    features = 5 + RNG(1).normal(size=(200, 9)) + np.outer(densities, RNG(2).uniform(0, 60, 9))
+    unfit = densities > 0.06
     svm = (
         fit_as_published(features, unfit, densities, kernel)
         if paper

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-import httpx
+import httpx2
 import pytest
 from playwright.sync_api import expect
 from prometheus_client.parser import text_string_to_metric_families
@@ -74,9 +74,8 @@ class TestApi:
             name: total["notes"] for name, total in pockets.items()
         }
         items = client.get("/api/items").json()
-        assert len(items) == pockets["unfit"]["notes"] + pockets["reject"]["notes"] and items[0][
-            "words"
-        ] == ["It is blank paper."]
+        assert len(items) == pockets["unfit"]["notes"] + pockets["reject"]["notes"]
+        assert items[0]["words"] == ["It is blank paper."]
         assert client.get(f"/api/items/{items[0]['id']}/picture").content[:2] == b"\xff\xd8"
         assert (
             client.get("/api/soil?soil=0.06").json()["would_be_unfit"]
@@ -135,10 +134,8 @@ class TestApi:
             client.get("/metrics", headers={"Authorization": "Bearer open sesame"}).status_code
             == 200
         )
-        assert (
-            client.get("/?token=open%20sesame").url.query == b""
-            and client.get("/api/status").status_code == 200
-        )
+        assert client.get("/?token=open%20sesame").url.query == b""
+        assert client.get("/api/status").status_code == 200
 
     @pytest.mark.parametrize(("path", "body"), SUPERVISED)
     def test_a_real_machine_needs_the_supervisors_pin(self, sorter, path, body):
@@ -156,17 +153,15 @@ class TestApi:
 
 def test_a_lost_sorter_is_said_plainly(tmp_path):
     client = client_for(tmp_path / "gone")
-    assert (
-        client.get("/api/status").status_code == 503
-        and "notesort_up 0.0" in client.get("/metrics").text
-    )
+    assert client.get("/api/status").status_code == 503
+    assert "notesort_up 0.0" in client.get("/metrics").text
 
 
 def test_with_no_sorter_the_panel_brings_its_own():
     with panel() as url:
         assert url.startswith("http://127.0.0.1:")
         eventually(
-            lambda: httpx.get(f"{url}api/status", timeout=30, trust_env=False).json()["summary"][
+            lambda: httpx2.get(f"{url}api/status", timeout=30, trust_env=False).json()["summary"][
                 "fed"
             ]
         )
@@ -212,16 +207,11 @@ def test_a_batch_with_a_jam_a_reject_and_a_new_limit(page, tmp_path):
     config, supervisor = ("--config", tmp_path / "s.toml"), {"who": "supervisor", "pin": "2468"}
     with (
         served_mock(
-            "--notes",
-            "60",
-            "--seed",
-            "1",
-            "--first-gate-mm",
-            "900",
-            "--fault",
-            "jam=0.06",
-            "--set",
-            "operator_s=0",
+            "--notes=60",
+            "--seed=1",
+            "--first-gate-mm=900",
+            "--fault=jam=0.06",
+            "--set=operator_s=0",
         ) as url,
         child("sort", "--wait", "--stopped", "--device", url, *config) as sorter,
         panel(*config) as address,

@@ -105,14 +105,14 @@ def test_a_full_disk_stops_the_feeder_and_loses_nothing(tmp_path, monkeypatch):
     rig = Rig(tmp_path, "notes=400", monkeypatch)
     station = rig.start()
     rig.run_for(0.5)
-    pages = station._journal.connection.execute("PRAGMA page_count").fetchone()[0]
-    station._journal.connection.execute(f"PRAGMA max_page_count = {pages + 2}")
+    pages = station.journal.connection.execute("PRAGMA page_count").fetchone()[0]
+    station.journal.connection.execute(f"PRAGMA max_page_count = {pages + 2}")
     while station.writer.error is None or station.device.status.busy:
         rig.run_for(0.2)
     picked = rig.machine.hopper.picked
     rig.run_for(1)
     assert "full" in str(station.writer.error) and rig.machine.hopper.picked == picked < 400
-    station._journal.connection.execute("PRAGMA max_page_count = 1000000")
+    station.journal.connection.execute("PRAGMA max_page_count = 1000000")
     assert_matches_truth(totals := rig.finish(), rig.truth)
     assert totals.fed == 400
 
@@ -124,7 +124,7 @@ def test_a_journal_that_stays_unwritable_fails_the_sort_and_the_next_one_recover
     rig = Rig(tmp_path, "notes=30", monkeypatch)
     station = rig.start()
     rig.run_for(0.5)
-    station._journal.commit = failing_commit
+    station.journal.commit = failing_commit
     with pytest.raises(NotesortError, match="journal can't be written: database or disk is full"):
         rig.finish()
     rig.stop()
@@ -175,11 +175,9 @@ class CashRoom(RuleBasedStateMachine):
 
     @initialize(seed=st.integers(0, 999), faults=st.sampled_from([(), HARMLESS, FAULTS]))
     def switch_on(self, seed, faults):
-        self.folder, self.patch, self.faults = (
-            Path(tempfile.mkdtemp()),
-            pytest.MonkeyPatch(),
-            faults,
-        )
+        self.folder = Path(tempfile.mkdtemp())
+        self.patch = pytest.MonkeyPatch()
+        self.faults = faults
         self.rig = Rig(
             self.folder,
             f"notes=70&seed={seed}&pocket_notes=25&{query_for(faults, 0.02)}",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from notesort.controller import Mode, Pocket, Rule, SortSettings, database, open_sorter
 from notesort.controller.pockets import Pockets
 from notesort.controller.rules import mode_for
-from notesort.core import Design, InputError, Verdict
+from notesort.core import Design, InputError, Limits, Verdict
 from notesort.tools.config import load_config
 from support import sort_mock
 
@@ -76,10 +76,8 @@ def test_a_withdrawn_series_is_unfit(tmp_path):
 
 def test_a_suspect_note_gets_a_spare_pocket_or_else_stops_the_feed(tmp_path):
     _, summary, _ = sort_mock(tmp_path, "notes=40&gates=3&fault=suspect=0.2")
-    assert (
-        summary.suspect == summary.pockets["suspect"].notes > 0
-        and not summary.pockets["suspect"].value
-    )
+    assert summary.suspect == summary.pockets["suspect"].notes > 0
+    assert not summary.pockets["suspect"].value
     with open_sorter("mock:?notes=40&operator_s=0&fault=suspect=1") as station:
         station.on_tick.append(lambda: station.device.link.now() > 30 and station.stop())
         assert 1 <= len(list(station.results())) <= 3
@@ -165,6 +163,9 @@ def test_a_users_own_mode(tmp_path):
         (OWN.replace("strap =", "straps ="), "unknown field `straps`"),
         (OWN.replace('name = "rest"', 'name = "reject"'), r"pockets\[1\].name"),
         ("[limits]\nsoil = 'low'", "limits.soil"),
+        ("[limits.only.USD100]\nsoil = 0.1", "with a space"),
+        ("[limits.only.'USD $5']\nsoil = 0.1", "not an amount"),
+        ("strap_value = 0", "strap_value must be above 0"),
         ("devise = 'mock:'", "unknown field `devise`"),
         ("mode = ", "not TOML"),
     ],
@@ -173,6 +174,12 @@ def test_bad_settings_name_the_key(tmp_path, text, key):
     (tmp_path / "s.toml").write_text(text)
     with pytest.raises(InputError, match=f"s.toml.*{key}"):
         load_config(tmp_path / "s.toml")
+
+
+def test_limits_for_one_value_apply_however_it_is_written():
+    limits = Limits(only={" usd  100.00": {"soil": 0.01}}).changed({"hole_mm2": 2}, "Usd 100")
+    assert limits.of(Design("USD", 100)) == Limits(soil=0.01, hole_mm2=2)
+    assert limits.of(Design("USD", 10)) == Limits()
 
 
 def test_a_mode_with_more_pockets_than_the_machine_is_refused(tmp_path):

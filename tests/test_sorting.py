@@ -118,17 +118,15 @@ def test_the_encoder_the_sequence_and_the_modules_clock_all_wrap(tmp_path, monke
     rig.machine.now_s = 2**32 / 1e6 - 3
     station = rig.start()
     totals = rig.finish()
-    assert (
-        station.device.bytes_read > 65536 * 1608
-        and station.device.receiver.assembler.lost_packets == 0
-    )
+    assert station.device.bytes_read > 65536 * 1608
+    assert station.device.receiver.assembler.lost_packets == 0
     assert_matches_truth(totals, rig.truth)
     assert (totals.fed, totals.late, totals.pockets["reject"].notes) == (260, 0, 5)
 
 
 def test_a_wall_clock_that_jumps_changes_no_count(tmp_path, monkeypatch):
     rig, times = Rig(tmp_path, "notes=60", monkeypatch), itertools.cycle([2e9, 0.0, 1e9, 5.0])
-    rig.start()._journal._clock = lambda: next(times)
+    rig.start().journal.clock = lambda: next(times)
     totals = rig.finish()
     assert_matches_truth(totals, rig.truth)
     with database.reading(rig.journal) as books:

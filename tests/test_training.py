@@ -111,7 +111,8 @@ def test_one_design_taught_as_two_values_is_reported_and_never_counted():
         replace(example, design=FIFTY) for example in clean(TWENTY, 8, seed=1)
     ]
     trained = train(twins)
-    assert any("easily confused" in line for line in trained.advice)
+    assert any("easily confused" in line for line in trained.advice_on({FIFTY}))
+    assert not trained.advice_on({Design("XTS", 5)})
     inspector, geometry = Inspector(trained.model), trained.model.geometry
     fed = [inspector.inspect(note.frame(geometry, 0)) for note in clean(TWENTY, 30, seed=2)]
     assert {verdict.reasons for verdict in fed} == {("ambiguous",)}
@@ -121,12 +122,10 @@ def test_one_design_taught_as_two_values_is_reported_and_never_counted():
 def test_nothing_is_fit_without_fit_examples(fitness):
     model = train([replace(example, fitness=fitness) for example in clean(TWENTY, 6)]).model
     verdict = Inspector(model).inspect(frame_of(new_sheet()))
-    assert (model.ungraded, verdict.grade, verdict.value, verdict.soil) == (
-        (TWENTY,),
-        "ungraded",
-        20,
-        None,
-    )
+    assert model.ungraded == (TWENTY,)
+    assert verdict.grade == "ungraded"
+    assert verdict.value == 20
+    assert verdict.soil is None
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
@@ -186,9 +185,7 @@ def test_wrong_rejected_and_right_are_counted_apart(demo):
     ]
     scores = score(try_model(demo, examples))
     assert [scores[name]["count"] for name in ("right", "wrong", "rejected")] == [1, 2, 1]
-    assert (scores["non_notes"]["accepted"]["count"], scores["non_notes"]["accepted"]["of"]) == (
-        1,
-        2,
-    )
+    assert scores["non_notes"]["accepted"]["count"] == 1
+    assert scores["non_notes"]["accepted"]["of"] == 2
     assert scores["confusion"]["XTS 50"] == {"XTS 20": 1}
     assert Rate(0, 100).as_dict()["interval"] == pytest.approx([0, 1 - 0.025 ** (1 / 100)])

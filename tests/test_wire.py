@@ -26,11 +26,9 @@ def receive(data, sizes=(1 << 16,)):
     receiver, heard, turn = Receiver(), [], 0
     receiver.expect(SMALL, 1)
     while data:
-        chunk, data, turn = (
-            data[: sizes[turn % len(sizes)]],
-            data[sizes[turn % len(sizes)] :],
-            turn + 1,
-        )
+        chunk = data[: sizes[turn % len(sizes)]]
+        data = data[sizes[turn % len(sizes)] :]
+        turn = turn + 1
         receiver.room()[: len(chunk)] = chunk
         for message in receiver.take(len(chunk)):
             heard.append(

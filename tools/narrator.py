@@ -5,7 +5,8 @@ import sys
 import threading
 from collections import deque
 
-from notesort.controller import Result, Station, desk
+from notesort.controller import Result, Station
+from notesort.controller.status import faults
 from notesort.core.files import to_json
 from notesort.tools.terminal import amounts_text, plain
 
@@ -32,10 +33,10 @@ class Narrator:
     def tick(self) -> None:
         """From the sorting loop."""
         self._station.hold("output", len(self._results) > BACKLOG_MAX)
-        faults = [fault.text for fault in desk.faults(self._station)]
+        texts = [fault.text for fault in faults(self._station)]
         if len(self._messages) < BACKLOG_MAX:
-            self._messages.extend(fault for fault in faults if fault not in self._faults)
-        self._faults = faults
+            self._messages.extend(text for text in texts if text not in self._faults)
+        self._faults = texts
 
     def close(self) -> None:
         self._closing.set()
@@ -69,7 +70,7 @@ class Narrator:
                 for name, total in station.summary.pockets.items()
             )
             line = " | ".join(
-                [f"fed {station.summary.fed}", *pockets, f"{station.notes_per_minute}/min"]
+                [f"fed {station.summary.fed}", *pockets, f"{station.rate.read()}/min"]
             )
             text += plain(line)[: (os.get_terminal_size(sys.stderr.fileno()).columns or 80) - 1]
         _write(sys.stderr.fileno(), text)

@@ -63,8 +63,7 @@ def progress_bars() -> Iterator[Progress]:
 
 @contextmanager
 def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
-    """Ctrl-C, SIGTERM and a closed terminal ask for an orderly end. The third time, they don't
-    ask."""
+    """Ctrl-C, SIGTERM and a closed terminal ask for an orderly end. A third insists."""
     asked = 0
 
     def handle(number: int, frame: object) -> None:
@@ -74,11 +73,9 @@ def on_interrupt(stop: Callable[[], None]) -> Iterator[None]:
             raise KeyboardInterrupt
         stop()
 
-    watched = [
-        n
-        for n in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-        if n != signal.SIGHUP or signal.getsignal(n) != signal.SIG_IGN
-    ]
+    watched = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # Under nohup it must stay ignored.
+        watched.append(signal.SIGHUP)
     before = {number: signal.signal(number, handle) for number in watched}
     try:
         yield

@@ -1,6 +1,6 @@
 """Inspection by the C core, and the nouns that every part shares."""
 
-from notesort.core.design import DIRECTIONS, Design, Direction, Money, money
+from notesort.core.design import DIRECTIONS, Design, Direction, Money, currency_code, money
 from notesort.core.errors import InputError, NotesortError
 from notesort.core.geometry import Geometry
 from notesort.core.grading import GRADES, Defect, Grade, Limits, Measurements, grade
@@ -26,6 +26,7 @@ __all__ = [
     "Money",
     "NotesortError",
     "Verdict",
+    "currency_code",
     "grade",
     "money",
 ]

@@ -1,5 +1,6 @@
 """What a note is: its currency, value and series, and the way it was fed."""
 
+import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Literal, TypeAlias
@@ -14,6 +15,8 @@ DIRECTIONS: tuple[Direction, ...] = ("A", "B", "C", "D")
 
 def money(amount: str | Money) -> Money:
     """An exact amount: an int if it is whole, and never a float."""
+    if type(amount) is int and abs(amount) < 10**24:
+        return amount
     try:
         exact = Decimal(amount)
     except InvalidOperation:
@@ -21,6 +24,14 @@ def money(amount: str | Money) -> Money:
     if not exact.is_finite() or not -7 < exact.adjusted() < 24:
         raise InputError(f"{amount!r} is not an amount of money. Write it like 20 or 0.5.")
     return int(exact) if exact == int(exact) else exact.normalize()
+
+
+def currency_code(text: str) -> str:
+    """In capitals. Anything but letters and digits would make a second currency of a typo."""
+    code = unicodedata.normalize("NFKC", text).strip().upper()
+    if not (code.isascii() and code.isalnum() and code[0].isalpha()):
+        raise InputError(f"{text!r} is not a currency code. Write it like USD.")
+    return code
 
 
 @dataclass(frozen=True, order=True)

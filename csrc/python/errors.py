@@ -1,5 +1,4 @@
-"""Errors whose text is written for the user: each names the cause and, if there is one, the
-remedy."""
+"""Errors whose text is written for the user. Each names the cause and any remedy."""
 
 
 class NotesortError(Exception):

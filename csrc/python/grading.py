@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import msgspec
 from msgspec import Struct
 
-from notesort.core.design import Design
+from notesort.core.design import Design, currency_code, money
 from notesort.core.errors import InputError
 
 Grade: TypeAlias = Literal["atm", "fit", "ungraded", "unfit", "reject"]
@@ -69,20 +69,31 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
                     raise InputError(f"There is no limit {name!r}, only {', '.join(own)}")
                 if not (limit >= 0 or (name == "wear" and limit < 0)):
                     raise InputError(f"The limit {name} must be 0 or more, not {limit}")
+        only: dict[str, dict[str, float]] = {}
+        for scope, changes in self.only.items():
+            only.setdefault(_scope(scope), {}).update(changes)
+        msgspec.structs.force_setattr(self, "only", only)
 
     def changed(self, changes: dict[str, float], only: str = "") -> "Limits":
         """With these limits changed, for all notes or only for a currency or a value."""
-        Limits(only={"": changes})  # It checks the names and the numbers.
+        Limits(only={"XXX": changes})  # It checks the names, for a clearer error than replace's.
         if only:
-            return msgspec.structs.replace(
-                self, only=self.only | {only: self.only.get(only, {}) | changes}
-            )
+            merged = self.only.get(scope := _scope(only), {}) | changes
+            return msgspec.structs.replace(self, only=self.only | {scope: merged})
         return msgspec.structs.replace(self, **changes)
 
     def of(self, design: Design) -> "Limits":
-        only = {" ".join(scope.upper().split()): changes for scope, changes in self.only.items()}
-        changes = only.get(design.currency, {}) | only.get(f"{design.currency} {design.value}", {})
+        currency, value = design.worth
+        changes = self.only.get(currency, {}) | self.only.get(f"{currency} {value}", {})
         return msgspec.structs.replace(self, only={}, **changes)
+
+
+def _scope(text: str) -> str:
+    """A currency or a value, as `Limits.of` looks it up. A typo there would change no limit."""
+    currency, _, value = text.strip().partition(" ")
+    if not value and any(letter.isdigit() for letter in currency[3:]):
+        raise InputError(f"Write {text!r} with a space, like 'USD 100'")
+    return f"{currency_code(currency)} {money(value)}" if value else currency_code(currency)
 
 
 def _fault(defect: Defect, limits: Limits) -> str | None:

@@ -61,8 +61,7 @@ class Stages:
         lib.ns_rectify(self.work, self.outline)
 
     def load(self, grey: Pixels, ink: Floats | None = None) -> None:
-        """Takes up an image that was rectified earlier, or a mean of several with their mean
-        ink."""
+        """Takes up an image that was rectified earlier, or a mean of several and of their ink."""
         self.grey[:] = grey
         if ink is None:
             lib.ns_describe(self.work)

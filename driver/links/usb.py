@@ -82,11 +82,9 @@ class UsbLink:
             raise DeviceError(
                 f"Several modules match {url}. Name one: {', '.join(map(_url_of, found))}."
             )
-        self._device, self._buffer, self._unread = (
-            found[0],
-            array("B", bytes(READ_BYTES)),
-            memoryview(b""),
-        )
+        self._device = found[0]
+        self._buffer = array("B", bytes(READ_BYTES))
+        self._unread = memoryview(b"")
         self.stable_url = _url_of(self._device)
         try:
             self._claim()

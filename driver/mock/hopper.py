@@ -57,9 +57,7 @@ class Hopper:
         )
         self._on_top: list[Specimen] = []
         self._chances = np.array([settings.fault.get(fault, 0) for fault in FAULTS])
-        for faces in self._deck[
-            : self._notes
-        ]:  # A bad picture is an error now, not a crash in mid-batch.
+        for faces in self._deck[: self._notes]:  # A bad picture must fail now, not in mid-batch.
             for example in faces:
                 example.image(self.geometry)
 
@@ -114,10 +112,8 @@ class Hopper:
                 else Specimen.numbered(settings.seed, self.picked)
             )
             label, turn = specimen.example(), specimen.direction in "BD"
-            faces, direction = (
-                [specimen.face(geometry, bool(below)) for below in range(settings.sensors)],
-                label.direction,
-            )
+            faces = [specimen.face(geometry, bool(below)) for below in range(settings.sensors)]
+            direction = label.direction
         sheets = [face for face in faces if isinstance(face, Sheet)]
         if len(sheets) < len(faces):
             frames = _same_height([face for face in faces if not isinstance(face, Sheet)])

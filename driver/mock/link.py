@@ -37,10 +37,8 @@ class MockLink:
     def write(self, data: bytes) -> None:
         machine = self._machine
         if self._charged_scans != machine.scans:
-            self._charged_scans, busy_until = (
-                machine.scans,
-                machine.now_s + machine.settings.host_delay_ms / 1000,
-            )
+            self._charged_scans = machine.scans
+            busy_until = machine.now_s + machine.settings.host_delay_ms / 1000
             while machine.now_s < busy_until:
                 machine.step(busy_until)
         self._wire.write(data, machine.now_s)

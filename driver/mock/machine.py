@@ -59,10 +59,8 @@ class Machine:
             self._pulses(settings.first_gate_mm + gate * GATE_SPACING_MM)
             for gate in range(settings.gates + 1)
         ]
-        self._module, self._buffer = (
-            ffi.new("ns_module *"),
-            ffi.new("uint8_t[]", settings.buffer_kib << 10),
-        )
+        self._module = ffi.new("ns_module *")
+        self._buffer = ffi.new("uint8_t[]", settings.buffer_kib << 10)
         self.wire = Wire(self._module, settings.link_kib_s << 10, self.hopper.geometry.row_pixels)
         try:
             self._truth = Path(settings.truth).open("w", buffering=1) if settings.truth else None  # noqa: SIM115
@@ -233,9 +231,7 @@ class Machine:
         self._at(self._position + paper.extent, partial(self._leave_gate, gate, moved_at))
 
     def _leave_gate(self, gate: int, moved_at: int) -> None:
-        if (
-            self._board.gate_moved_at[gate] != moved_at
-        ):  # It moved on a note, and threw it off the belt.
+        if self._board.gate_moved_at[gate] != moved_at:  # It threw the note off the belt.
             lib.ns_module_sensed(self._module, gate)
 
     def _arrive(self, item: _Item, pocket: int) -> None:
@@ -266,8 +262,7 @@ class Machine:
         self._truth.write(to_json(line) + "\n")
 
     def _empty_belt(self) -> None:
-        """The belt has stopped dead. Some notes still drop into a pocket; the rest are pulled
-        out."""
+        """The belt has stopped dead. Some notes still drop in; the rest are pulled out."""
         self._ahead.clear()
         for item in list(self._items):
             if item.diverted_to is not None and item.paper.luck < 0.5:

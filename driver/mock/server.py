@@ -61,9 +61,7 @@ def _has_left(client: socket.socket) -> bool:
 
 class PtyPort:
     def __init__(self) -> None:
-        self._master, self._slave = (
-            os.openpty()
-        )  # Holding the far end keeps the pty alive between hosts.
+        self._master, self._slave = os.openpty()  # Holding both keeps it alive between hosts.
         tty.setraw(self._slave)
         os.set_blocking(self._master, False)
         self.url = f"serial:{os.ttyname(self._slave)}"

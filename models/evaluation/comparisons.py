@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 
 from notesort.core import DIRECTIONS, Inspector, Model
-from notesort.core.native import Floats, lib, view
+from notesort.core.native import Floats, Pixels, lib, view
 from notesort.models.examples import Example
 from notesort.models.rates import Rate, equal_error_rate, roc_points
 from notesort.models.training import Options, Trained
@@ -42,6 +42,21 @@ class _Sample:
     reading: Reading
     by_level: Floats | None
     histogram: Floats | None
+
+
+def _labelled(samples: list[_Sample], class_index: int) -> list[_Sample]:
+    own = (sample for sample in samples if sample.reading.class_index == class_index)
+    return [sample for sample in own if sample.reading.example.fitness]
+
+
+def _wavelet_moments(region: Pixels, wavelet: str) -> Floats:
+    """For each number of levels, the features in the core's order. Roughness is left unknown."""
+    band, by_level = region.reshape(lib.NS_REGION_SIDE, -1).astype(np.float32), []
+    for _ in LEVELS:
+        band, details = pywt.dwt2(band, wavelet)
+        moments = [(part.mean(), part.std()) for part in (band, *details)]
+        by_level.append([*np.ravel(moments), np.nan])
+    return np.array(by_level)
 
 
 def _bayes(features: Floats, answers: Labels) -> Scorer:
@@ -118,50 +133,23 @@ class Comparison:
                     "r_squared": svm.r_squared,
                 }
             )
-            own = (
-                [
-                    s
-                    for s in samples
-                    if s.reading.class_index == class_index and s.reading.example.fitness
-                ]
-                for samples in (taught, held_out)
-            )
-            self._compare_fitness(*own)
+            self._compare_fitness(_labelled(taught, class_index), _labelled(held_out, class_index))
 
     def _samples(self, model: Model, examples: Sequence[Example]) -> list[_Sample]:
-        classes = {meaning: index for index, meaning in enumerate(model.classes)}
+        classes: dict[object, int] = {meaning: i for i, meaning in enumerate(model.classes)}
+        options = self._options
 
         def sample(inspector: Inspector, example: Example) -> _Sample | None:
-            class_index = (
-                classes.get((example.design, example.direction))
-                if example.design and example.direction
-                else None
-            )
-            if class_index is None or isinstance(
-                reading := read(inspector, example, class_index, self._options.seed), str
-            ):
+            class_index = classes.get((example.design, example.direction))
+            if class_index is None:
+                return None
+            if isinstance(reading := read(inspector, example, class_index, options.seed), str):
                 return None
             if not example.fitness or not model.arrays["faces"]["graded"][class_index // 2]:
                 return _Sample(reading, None, None)
             region = view(inspector.stages.work.scratch.pixels)[: lib.NS_REGION_SIDE**2]
-            band, by_level = region.reshape(lib.NS_REGION_SIDE, -1).astype(np.float32), []
-            for _ in LEVELS:
-                band, details = pywt.dwt2(band, self._options.wavelet)
-                by_level.append(
-                    [
-                        *(
-                            moment
-                            for part in (band, *details)
-                            for moment in (part.mean(), part.std())
-                        ),
-                        np.nan,
-                    ]
-                )
-            return _Sample(
-                reading,
-                np.array(by_level),
-                (np.bincount(region, minlength=256)[161:] / len(region)).astype(np.float32),
-            )
+            histogram = np.bincount(region, minlength=256)[161:] / np.float32(len(region))
+            return _Sample(reading, _wavelet_moments(region, options.wavelet), histogram)
 
         return [
             found for found in in_parallel(partial(Inspector, model), sample, examples) if found

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from notesort.models.training import Options, Trained, train
 from notesort.models.workers import Progress, in_parallel, quietly, reported
 
 Outcome: TypeAlias = Literal["right", "wrong", "rejected"]
+OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 SOIL_UNIT = 0.015
 """Puts soil on about the scale of an SVM's score."""
 DAMAGE_SCORE = 100.0
@@ -39,32 +40,20 @@ class Trial:
 def _try(inspector: Inspector, job: tuple[Example, int]) -> Trial:
     example, seed = job
     verdict = inspector.inspect(example.frame(inspector.model.geometry, seed))
-    found, label, stages = verdict.design, example.design, inspector.stages
-    # Some series can't be told apart from one side, so only the paper's method is scored on them.
-    right = (
-        found
-        and label
-        and (found == label if inspector.model.method == "paper" else found.worth == label.worth)
-    )
-    outcome: Outcome = (
-        "rejected"
-        if not found
-        else "right"
-        if right and example.direction in (None, verdict.direction)
-        else "wrong"
-    )
-    unfitness = _unfitness(verdict, inspector.limits.of(found)) if found else None
+    outcome, stages = _outcome(example, verdict, inspector.model), inspector.stages
+    unfitness = _unfitness(verdict, inspector.limits.of(verdict.design)) if verdict.design else None
+    scores = stages.match.likeness, stages.match.lead
     arrays = view(stages.findings.features).copy(), view(stages.work.thumb).astype(np.float16)
-    return Trial(
-        example,
-        seed,
-        verdict,
-        outcome,
-        unfitness,
-        stages.match.likeness,
-        stages.match.lead,
-        *arrays,
-    )
+    return Trial(example, seed, verdict, outcome, unfitness, *scores, *arrays)
+
+
+def _outcome(example: Example, verdict: Verdict, model: Model) -> Outcome:
+    found, label = verdict.design, example.design
+    if not found:
+        return "rejected"
+    # Some series can't be told apart from one side, so only the paper's method is scored on them.
+    same = label and (found == label if model.method == "paper" else found.worth == label.worth)
+    return "right" if same and example.direction in (None, verdict.direction) else "wrong"
 
 
 def _unfitness(verdict: Verdict, limits: Limits) -> float | None:
@@ -81,6 +70,11 @@ def _upside_down(example: Example, geometry: Geometry) -> Sheet | np.ndarray:
     return np.roll(image[::-1, ::-1], -geometry.strip_pixels, axis=1)
 
 
+def _turned_round(example: Example) -> Example:
+    direction = example.direction and turned(example.direction)
+    return replace(example, load=partial(_upside_down, example), direction=direction)
+
+
 def try_model(
     model: Model,
     examples: Sequence[Example],
@@ -89,41 +83,23 @@ def try_model(
     seed: int = 0,
     progress: Progress = quietly,
 ) -> list[Trial]:
-    """Each example is fed `feeds` times, every second time turned round. A picture lies differently
-    each time."""
+    """Feeds each example `feeds` times, differently laid, and every second time turned round."""
     jobs = [
-        (
-            replace(
-                example,
-                load=partial(_upside_down, example),
-                direction=example.direction and turned(example.direction),
-            )
-            if feed % 2
-            else example,
-            seed + 1 + feed,
-        )
+        (_turned_round(example) if feed % 2 else example, seed + 1 + feed)
         for example in examples
         for feed in range(feeds)
     ]
-    return list(
-        reported(
-            in_parallel(partial(Inspector, model, limits), _try, jobs),
-            len(jobs),
-            "Inspecting",
-            progress,
-        )
-    )
+    trials = in_parallel(partial(Inspector, model, limits), _try, jobs)
+    return list(reported(trials, len(jobs), "Inspecting", progress))
 
 
 def split(examples: Sequence[Example], folds: int, seed: int) -> list[int]:
-    """Each example's fold. A physical note lies in one, and each kind of note is spread over
-    all."""
+    """Each example's fold. A physical note lies in one, and each kind of note in all."""
     kinds: dict[object, list[str]] = defaultdict(list)
     firsts = {example.physical_note: example for example in reversed(examples)}
     for note, example in sorted(firsts.items()):
-        kinds[
-            str(example.design), example.direction in ("C", "D"), example.fitness == "unfit"
-        ].append(note)
+        kind = str(example.design), example.direction in ("C", "D"), example.fitness == "unfit"
+        kinds[kind].append(note)
     rng = random.Random(seed)
     dealt = [
         note
@@ -146,7 +122,5 @@ def cross_validate(
     places = split(examples, folds, options.seed)
     for fold in range(folds):
         taught = [example for example, place in zip(examples, places, strict=True) if place != fold]
-        yield (
-            train(taught, options, progress),
-            [example for example, place in zip(examples, places, strict=True) if place == fold],
-        )
+        tested = [example for example, place in zip(examples, places, strict=True) if place == fold]
+        yield train(taught, options, progress), tested

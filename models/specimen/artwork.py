@@ -138,10 +138,8 @@ def printed(design: Design, back: bool, rng: np.random.Generator, geometry: Geom
     def pixels(down_mm: float, across_mm: float) -> tuple[int, int]:
         return round(down_mm / geometry.row_mm), round(across_mm / geometry.pixel_mm)
 
-    (top, left), (height, width) = (
-        pixels(*(BLEED_MM + rng.triangular(-1.5, 0, 1.5, 2)).tolist()),
-        pixels(WIDTH_MM, LENGTH_MM),
-    )
+    top, left = pixels(*(BLEED_MM + rng.triangular(-1.5, 0, 1.5, 2)).tolist())
+    height, width = pixels(WIDTH_MM, LENGTH_MM)
     levels = _plate(design, back, geometry)[top : top + height, left : left + width].copy()
     if not back:
         serial = np.hstack([_digit(digit, geometry) for digit in rng.integers(10, size=9).tolist()])

@@ -1,11 +1,12 @@
 """Writes specimens as a folder of frames with a label table."""
 
 import csv
+from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
 
-from notesort.core import Geometry, InputError
+from notesort.core import Design, Geometry, InputError
 from notesort.core.files import atomically
 from notesort.models.examples import Example
 from notesort.models.labels import COLUMNS, TABLE
@@ -17,10 +18,8 @@ from notesort.models.workers import Progress, in_parallel, quietly, reported
 
 def full_frame(example: Example, geometry: Geometry, seed: int) -> np.ndarray:
     """The note somewhere in a frame of the greatest height."""
-    sheet, rng = (
-        example.image(geometry),
-        np.random.default_rng([seed, int(example.name.partition(".")[0])]),
-    )
+    sheet = example.image(geometry)
+    rng = np.random.default_rng([seed, int(example.name.partition(".")[0])])
     assert isinstance(sheet, Sheet)
     rows = place(sheet, Pose.at_random(rng, False, sheet, geometry), geometry)
     frame = np.full((geometry.frame_rows, geometry.row_pixels), BACKING, np.uint8)
@@ -38,26 +37,11 @@ def write_specimens(folder: Path, count: int, seed: int, progress: Progress = qu
 
         def write(geometry: Geometry, example: Example) -> list[object]:
             write_png(draft / example.name, full_frame(example, geometry, seed))
-            design = example.design
-            assert design is not None
-            return [
-                example.name,
-                design.currency,
-                design.value,
-                design.series,
-                example.direction,
-                example.fitness,
-                example.density,
-                example.note,
-                "",
-                "",
-            ]
+            labels = [example.direction, example.fitness, example.density, example.note]
+            return [example.name, *astuple(example.design or Design("", 0)), *labels, "", ""]
 
+        rows = in_parallel(Geometry, write, specimens(count, seed))
         with (draft / TABLE).open("w", newline="") as table:
             writer = csv.writer(table, lineterminator="\n")
             writer.writerow(COLUMNS)
-            writer.writerows(
-                reported(
-                    in_parallel(Geometry, write, specimens(count, seed)), count, "Drawing", progress
-                )
-            )
+            writer.writerows(reported(rows, count, "Drawing", progress))

@@ -69,10 +69,8 @@ def handled(
         / _DEVIATION
     )
     base = reflectance - strengths @ [field[::8, ::32].mean() for field in fields] + 1
-    source, out = (
-        ffi.new("ns_image *", [pointer(levels), *levels.shape[::-1], levels.shape[1]]),
-        np.empty_like(levels),
-    )
+    source = ffi.new("ns_image *", [pointer(levels), *levels.shape[::-1], levels.shape[1]])
+    out = np.empty_like(levels)
     starts = (ffi.cast("int16_t *", field.ctypes.data) for field in fields)
     lib.ns_mock_handle(
         source,

@@ -1,6 +1,7 @@
 """What the user should know about their training data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from notesort.core import REASONS, Design, Inspector, Model
 from notesort.models.examples import Example
@@ -12,42 +13,47 @@ CLEAR_GAP = 0.5
 ROWS_NAMED = 50
 
 
+class Advice(NamedTuple):
+    text: str
+    designs: Sequence[Design | None]
+    """Those that it is about."""
+
+
 def about_rows(
     model: Model, unreadable: Sequence[tuple[Example, str]], doubted: Sequence[Reading], seed: int
-) -> list[str]:
-    advice = [
-        f"{example} was left out. {REASONS[reason]}" for example, reason in unreadable[:ROWS_NAMED]
-    ]
-    inspector, unnamed = Inspector(model), max(0, len(unreadable) - ROWS_NAMED)
-    mislabelled, unlike = [], []
-    for reading in doubted:
-        example = reading.example
+) -> list[Advice]:
+    left_out = [Advice(f"{e} was left out. {REASONS[why]}", [e.design]) for e, why in unreadable]
+    inspector, mislabelled, unlike = Inspector(model), [], []
+    for example in (reading.example for reading in doubted):
         verdict = inspector.inspect(example.frame(model.geometry, seed))
-        label = f"{example} is labelled {example.design}, direction {example.direction}"
+        label = f"{example} is labelled {example.design}, direction {example.direction}, but looks"
         if verdict.design is None:
-            unlike.append(f"{label}, but looks unlike the other examples.")
+            unlike.append(Advice(f"{label} unlike the other examples.", [example.design]))
         elif (verdict.design, verdict.direction) != (example.design, example.direction):
-            mislabelled.append(
-                f"{label}, but looks like {verdict.design}, direction {verdict.direction}."
-            )
-    advice += (mislabelled + unlike)[:ROWS_NAMED]
-    unnamed += len((mislabelled + unlike)[ROWS_NAMED:])
-    return advice + [f"{unnamed} more rows are doubtful."] * bool(unnamed)
+            text = f"{label} like {verdict.design}, direction {verdict.direction}."
+            mislabelled.append(Advice(text, [example.design]))
+    doubtful = mislabelled + unlike
+    named, rest = (
+        left_out[:ROWS_NAMED] + doubtful[:ROWS_NAMED],
+        left_out[ROWS_NAMED:] + doubtful[ROWS_NAMED:],
+    )
+    more = Advice(f"{len(rest)} more rows are doubtful.", [row.designs[0] for row in rest])
+    return [*named, more] if rest else named
 
 
 def about_designs(
     model: Model,
     groups: Mapping[tuple[Design, bool], Sequence[Example]],
     contests: Sequence[Sequence[tuple[int, float]]],
-) -> list[str]:
-    advice = []
+) -> Iterator[Advice]:
     for (design, back), examples in groups.items():
         notes = len({example.physical_note for example in examples})
         if notes < ENOUGH_NOTES:
-            advice.append(
+            text = (
                 f"{design} is thin on examples: its {'back' if back else 'front'} has {notes} "
                 f"of the {ENOUGH_NOTES} different notes that it needs. Expect more rejects."
             )
+            yield Advice(text, [design])
     close = {
         tuple(sorted([model.classes[2 * face], model.classes[other]]))
         for face, rivals in enumerate(contests)
@@ -55,13 +61,12 @@ def about_designs(
         if gap < CLEAR_GAP
     }
     for (first, first_way), (second, second_way) in sorted(close):
-        advice.append(
+        text = (
             f"{first} ({first_way}) and {second} ({second_way}) are easily confused. "
             "Notes that could be either will be rejected."
         )
-    if model.ungraded:
+        yield Advice(text, [first, second])
+    if ungraded := model.ungraded:
         needed = "fit and unfit examples" if model.method == "paper" else "examples labelled fit"
-        advice.append(
-            f"These are ungraded, for want of {needed}: {', '.join(map(str, model.ungraded))}."
-        )
-    return advice
+        names = ", ".join(map(str, ungraded))
+        yield Advice(f"These are ungraded, for want of {needed}: {names}.", ungraded)

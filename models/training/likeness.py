@@ -93,9 +93,8 @@ def learn_likeness(
         _show(face, mean)
         inks, levels = registered(stages, face, greys)
         agreement = correlation(inks.reshape(len(inks), -1).astype(np.float32), mean.ravel())
-        kept = agreement >= min(
-            0.6 * np.median(agreement), agreement.max()
-        )  # The rest are mislabelled.
+        least = min(0.6 * np.median(agreement), agreement.max())
+        kept = agreement >= least  # The rest are mislabelled.
         inks, levels = inks[kept], levels[kept]
         seen = (levels > 0).astype(np.float32)
         mean = _seen_mean(inks, seen)

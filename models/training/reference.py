@@ -33,8 +33,7 @@ def learn_reference(face: Records, levels: Pixels, backing: int) -> None:
     beside_print = ndimage.minimum_filter(mean, 3)
     if len(levels) < FEW_NOTES:  # They can't show how far registration errs at the edges of print.
         darkest = np.minimum(darkest, beside_print)
-    # Nor can any number show every serial number, so wherever ink comes and goes it may be
-    # anywhere.
+    # No set of notes shows every serial number, so where ink comes and goes it may be anywhere.
     shown = np.where(seen, evened, 255)
     odd = ndimage.maximum_filter(shown < 0.82 * beside_print, (1, 5, 9))
     varies = ndimage.binary_dilation(
@@ -46,9 +45,8 @@ def learn_reference(face: Records, levels: Pixels, backing: int) -> None:
     face["darkest"] = darkest
     blocks = ndimage.uniform_filter(shrunk(np.where(seen, evened, mean), lib.NS_CELL), (1, 3, 3))
     floors = np.minimum(blocks.mean(0) - blocks.std(0) * (2 + 8 / len(blocks)), blocks.min(0))
-    watched = np.pad(
-        shrunk(varies, lib.NS_CELL)[2:-2, 2:-2] > 0, 2
-    )  # At the rim, a block may hold backing.
+    # At the rim, a block may hold backing.
+    watched = np.pad(shrunk(varies, lib.NS_CELL)[2:-2, 2:-2] > 0, 2)
     face["darkest_cell"] = floors.clip(0, 255) * watched
     face["blank_level"] = max(2, 0.94 * np.quantile(darkest, 0.95))
 

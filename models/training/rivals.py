@@ -37,16 +37,17 @@ def find_rivals(
             found.append((alike, other, tiled(stages.aligned_ink), view(stages.match.hidden) != 0))
     found.sort(key=lambda rival: -rival[0])
 
+    own_power = own.var(1)
     rivals, telling, contested = face["rivals"].copy(), set(), []
     for rival, (_, other, tiles, hidden) in zip(rivals, found, strict=False):
         gaps = np.maximum(1 - correlation(tiles, own) - RESAMPLING_GAP, 0) * ~hidden
-        power = np.maximum(own.var(1), tiles.var(1))
+        power = np.maximum(own_power, tiles.var(1))
         gaps[power < PAPER_SHARE * np.quantile(power, 0.9)] = 0
         # A tile is telling if its difference stands out from how notes of one design vary.
         keys = np.argsort(-gaps * reliability**2 * np.sqrt(power))[: lib.NS_KEY_TILES]
         # Where only the rival has print, this face's own notes correlate by chance. Such a tile
         # keeps a small say, which is enough to expose the rival.
-        gaps *= np.clip(own.var(1) / (BLANK_SHARE * own[keys].var(1).max() + 1e-6), 0.2, 1)
+        gaps *= np.clip(own_power / (BLANK_SHARE * own_power[keys].max() + 1e-6), 0.2, 1)
         rival["class_index"], rival["tiles"], rival["gaps"] = other, keys, gaps[keys]
         set_patterns(rival["patterns"], tiles[keys])
         if other % 2 or any(faces[other // 2][name] != face[name] for name in ("worth", "back")):

@@ -40,11 +40,5 @@ def read(inspector: Inspector, example: Example, class_index: int, seed: int) ->
     if model.native.faces[class_index // 2].graded:
         lib.ns_measure_fitness(model.native, stages.work, found)
     scores = match.likeness, match.lead, tuple(match.missing)
-    return Reading(
-        example,
-        class_index,
-        thumb,
-        *scores,
-        view(found.features).copy(),
-        inspector.measurements(class_index),
-    )
+    features, measurements = view(found.features).copy(), inspector.measurements(class_index)
+    return Reading(example, class_index, thumb, *scores, features, measurements)

@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +13,8 @@ from notesort.core.model import ARRAYS, DESIGNS_MAX
 from notesort.core.native import Records, dtype_of, lib
 from notesort.core.stages import Stages
 from notesort.models.examples import Example
-from notesort.models.training import advice, wear
+from notesort.models.training import wear
+from notesort.models.training.advice import Advice, about_designs, about_rows
 from notesort.models.training.cascade import Cascade, fit_cascade
 from notesort.models.training.fitness import learn_fitness
 from notesort.models.training.likeness import Portrait, learn_likeness, registered
@@ -32,10 +33,17 @@ Face = tuple[Design, bool]
 @dataclass(frozen=True)
 class Trained:
     model: Model
-    advice: list[str]
+    remarks: list[Advice]
     readings: list[Reading]
     cascade: Cascade
     wear_svms: dict[int, wear.WearSvm]
+
+    @property
+    def advice(self) -> list[str]:
+        return [remark.text for remark in self.remarks]
+
+    def advice_on(self, designs: Set[Design | None]) -> list[str]:
+        return [remark.text for remark in self.remarks if not designs.isdisjoint(remark.designs)]
 
 
 def train(
@@ -45,57 +53,54 @@ def train(
     options = options or Options()
     groups = _by_face(examples, options)
     model = _blank_model(list(groups), options)
-    faces, make_stages = model.arrays["faces"], partial(Stages, options.geometry)
-
-    def learn(stages: Stages, job: tuple[int, list[Example]]) -> Portrait:
-        return _learn_face(stages, model, *job, options)
-
-    portraits = list(
-        reported(
-            in_parallel(make_stages, learn, enumerate(groups.values())),
-            len(faces),
-            "Learning faces",
-            progress,
-        )
-    )
-    contests = list(
-        in_parallel(
-            make_stages,
-            lambda stages, index: find_rivals(stages, faces, portraits, index),
-            range(len(faces)),
-        )
-    )
-
-    jobs = [
-        (example, 2 * index + (example.direction in ("B", "D")))
-        for index, group in enumerate(groups.values())
-        for example in group
-    ]
-    results = in_parallel(
-        partial(Inspector, model), lambda tool, job: read(tool, *job, options.seed), jobs
-    )
-    surveyed = list(reported(results, len(jobs), "Measuring notes", progress))
-    unreadable = [
-        (job[0], result)
-        for job, result in zip(jobs, surveyed, strict=True)
-        if isinstance(result, str)
-    ]
-    readings = [result for result in surveyed if not isinstance(result, str)]
-
+    contests = _learn_faces(model, list(groups.values()), options, progress)
+    readings, unreadable = _survey(model, list(groups.values()), options.seed, progress)
     by_face: dict[int, list[Reading]] = defaultdict(list)
     for reading in readings:
         by_face[reading.class_index // 2].append(reading)
     if options.method != "paper":
+        faces = model.arrays["faces"]
         by_face = {index: _set_thresholds(faces[index], own) for index, own in by_face.items()}
     trusted = [reading for own in by_face.values() for reading in own]
     doubted = sorted(set(readings).difference(trusted), key=lambda reading: reading.likeness)
     svms = learn_fitness(model, by_face, options)
     cascade = _learn_cascade(model, trusted, options)
     model = _finished(model, cascade, svms)
-    notes = advice.about_rows(model, unreadable, doubted, options.seed) + advice.about_designs(
-        model, groups, contests
-    )
-    return Trained(model, notes, trusted, cascade, svms)
+    remarks = about_rows(model, unreadable, doubted, options.seed)
+    remarks += about_designs(model, groups, contests)
+    return Trained(model, remarks, trusted, cascade, svms)
+
+
+def _learn_faces(
+    model: Model, groups: list[list[Example]], options: Options, progress: Progress
+) -> list[list[tuple[int, float]]]:
+    """Fills in each face's patterns, reference and rivals. Returns what `find_rivals` does."""
+    make_stages, indices = partial(Stages, options.geometry), range(len(groups))
+
+    def learn(stages: Stages, index: int) -> Portrait:
+        return _learn_face(stages, model, index, groups[index], options)
+
+    def rivals(stages: Stages, index: int) -> list[tuple[int, float]]:
+        return find_rivals(stages, model.arrays["faces"], portraits, index)
+
+    learned = in_parallel(make_stages, learn, indices)
+    portraits = list(reported(learned, len(groups), "Learning faces", progress))
+    return list(in_parallel(make_stages, rivals, indices))
+
+
+def _survey(
+    model: Model, groups: list[list[Example]], seed: int, progress: Progress
+) -> tuple[list[Reading], list[tuple[Example, str]]]:
+    """The readings, and each example that has none with the reason."""
+    jobs = [
+        (example, 2 * index + (example.direction in ("B", "D")))
+        for index, group in enumerate(groups)
+        for example in group
+    ]
+    results = in_parallel(partial(Inspector, model), lambda tool, job: read(tool, *job, seed), jobs)
+    found = list(zip(jobs, reported(results, len(jobs), "Measuring notes", progress), strict=True))
+    unreadable = [(example, why) for (example, _), why in found if isinstance(why, str)]
+    return [reading for _, reading in found if isinstance(reading, Reading)], unreadable
 
 
 def _by_face(examples: Sequence[Example], options: Options) -> dict[Face, list[Example]]:
@@ -151,11 +156,8 @@ def _learn_face(
         if stages.locate(example.frame(options.geometry, options.seed)) == lib.NS_OK:
             stages.rectify()
             chosen.append(example)
-            greys.append(
-                stages.grey[::-1, ::-1].copy()
-                if example.direction in ("B", "D")
-                else stages.grey.copy()
-            )
+            way = -1 if example.direction in ("B", "D") else 1
+            greys.append(stages.grey[::way, ::way].copy())
             sizes.append((stages.outline.length_mm, stages.outline.width_mm))
         if len(chosen) == SAMPLES_PER_FACE:
             break
@@ -183,8 +185,7 @@ def _learn_face(
 def _set_thresholds(face: Records, readings: list[Reading]) -> list[Reading]:
     """Leaves room beyond the face's own examples. Returns those that would be accepted."""
     alike = [r for r in readings if r.likeness >= face["least_likeness"] and r.lead > 0] or readings
-    # Notes that were learned from score well, so new ones get more room where notes vary or are
-    # few.
+    # Its own examples score well, so new notes get more room where those vary or are few.
     variation = max(0, 0.97 - np.median(np.sort(face["norms"], order="power")["usual"][-20:]))
     leeway = variation + 0.15 / len({reading.example.physical_note for reading in alike})
     face["least_lead"] = np.clip(

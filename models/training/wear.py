@@ -112,12 +112,7 @@ def fit_default(
     unfit = np.concatenate([unfit for _, unfit in faces])
     order = np.random.default_rng(0).permutation(len(unfit))
     taught = np.concatenate([order[unfit[order] == kind][:EXAMPLES_MAX] for kind in (False, True)])
-    svm = SVC(
-        C=1,
-        kernel=kernel or "linear",
-        gamma=0.05,
-        coef0=float(kernel == "poly"),
-    )
+    svm = SVC(C=1, kernel=kernel or "linear", gamma=0.05, coef0=float(kernel == "poly"))
     svm.fit(scaled[taught], unfit[taught])
     # Notes can be unfit for what light doesn't show. Those mustn't teach it to condemn fit ones.
     highest_fit = np.quantile(

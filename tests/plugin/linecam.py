@@ -53,10 +53,8 @@ class LinecamLink:
         self._device = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self._position = self._sensors = self._speed = 0
         self._row = bytes(ROW_PIXELS)
-        self._module, self._buffer = (
-            ffi.new("ns_module *"),
-            ffi.new("uint8_t[]", MACHINE["buffer_bytes"]),
-        )
+        self._module = ffi.new("ns_module *")
+        self._buffer = ffi.new("uint8_t[]", MACHINE["buffer_bytes"])
         functions = {
             "read_row": lambda _, sensor, at, target, out: ffi.memmove(out, self._row, ROW_PIXELS),
             "set_gate": lambda _, gate, opened, at: self._say(b"OPEN" if opened else b"SHUT"),
@@ -71,11 +69,9 @@ class LinecamLink:
         }
         distances = {"pick_lead": 100, "entry_lead": 400, "pocket_path": 200, "slack": 100}
         board = ffi.new("ns_board *", self._callbacks | distances)
-        board.crc32c, board.buffer, board.greeting = (
-            kernels().crc32c,
-            self._buffer,
-            MACHINE | {"boot": secrets.randbits(64)},
-        )
+        board.crc32c = kernels().crc32c
+        board.buffer = self._buffer
+        board.greeting = MACHINE | {"boot": secrets.randbits(64)}
         lib.ns_module_start(self._module, board, 0, self._microseconds())
 
     def _microseconds(self):

@@ -18,14 +18,7 @@ def test_kills(tmp_path):
         train(list(specimens(400, 1, DESIGNS[3:]))).model, other
     )  # Its design numbers differ.
     with served_mock(
-        "--notes",
-        "1000000",
-        "--rate",
-        "2000",
-        "--first-gate-mm",
-        "400",
-        "--truth",
-        tmp_path / "truth",
+        "--notes=1000000", "--rate=2000", "--first-gate-mm=400", "--truth", tmp_path / "truth"
     ) as url:
         sort = "sort", "--json", "--device", url, "--journal", journal
         for _ in range(200):

@@ -52,7 +52,6 @@ def test_browsers_cannot_disturb_the_count(tmp_path):
         *items, last = json_lines(sorter.stdout.read())
     print(f"\n{last}")
     assert_matches_truth(last["summary"], json_lines((tmp_path / "truth").read_text()))
-    assert (last["summary"]["fed"], last["summary"]["recount"]) == (NOTES, []) and last["summary"][
-        "late"
-    ] <= 0.005 * NOTES
+    assert (last["summary"]["fed"], last["summary"]["recount"]) == (NOTES, [])
+    assert last["summary"]["late"] <= 0.005 * NOTES
     assert all(item["pocket"] == "reject" for item in items if "late" in item["reasons"])

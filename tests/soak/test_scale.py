@@ -16,10 +16,8 @@ def test_two_fold(method):
         for trained, tested in cross_validate(list(specimens(61_240, 7)), Options(method))
         for trial in try_model(trained.model, tested)
     ]
-    scores, clear = (
-        score(trials),
-        [trial for trial in trials if abs(trial.example.density - 0.06) >= 0.015],
-    )
+    scores = score(trials)
+    clear = [trial for trial in trials if abs(trial.example.density - 0.06) >= 0.015]
     print(
         f"\n{method}:",
         {name: scores[name]["count"] for name in ("right", "wrong", "rejected")},

@@ -93,9 +93,8 @@ def sort_through(url, open_in, open_out):
             plug(True)
             summary = json_lines(sorter.stdout.read())[-1]["summary"]
     assert_matches_truth(summary, json_lines(truth.read_text()))
-    assert (summary["fed"], summary["unaccounted"]) == (NOTES, 0) and summary["pockets"]["fit"][
-        "notes"
-    ]
+    assert (summary["fed"], summary["unaccounted"]) == (NOTES, 0)
+    assert summary["pockets"]["fit"]["notes"]
     print(f"SORTED {url} {summary}", flush=True)
 
 

@@ -41,10 +41,10 @@ def real_notes():
     return Path(folder)
 
 
-def notesort(*arguments, status=0, **options):
-    done = subprocess.run(
-        [*NOTESORT, *map(str, arguments)], capture_output=True, text=True, **options
-    )
+def notesort(words, *arguments, status=0, **options):
+    """Only `words` is split at its spaces."""
+    command = [*NOTESORT, *words.split(), *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done

@@ -46,7 +46,7 @@ class Rig:
     def crash(self):
         """The host dies: nothing more reaches the module or the journal."""
         self.station.device.link.pulled = True
-        self.station._journal.commit = failing_commit
+        self.station.journal.commit = failing_commit
         self.stop()
 
     def stop(self):

@@ -41,15 +41,13 @@ A: speed=480
 A: bConfigurationValue=1
 H: descriptors={DESCRIPTORS.hex().upper()}
 """
-(
-    GETDRIVER,
-    SUBMITURB,
-    DISCARDURB,
-    REAPURBNDELAY,
-    CLAIMINTERFACE,
-    RELEASEINTERFACE,
-    GET_CAPABILITIES,
-) = 8, 10, 11, 13, 15, 16, 26
+GETDRIVER = 8
+SUBMITURB = 10
+DISCARDURB = 11
+REAPURBNDELAY = 13
+CLAIMINTERFACE = 15
+RELEASEINTERFACE = 16
+GET_CAPABILITIES = 26
 URB = struct.Struct("<BBxxiI4xQi")  # type, endpoint, status, flags, buffer, length
 CONTROL = 2
 

@@ -49,9 +49,7 @@ def inspect(model: Model, frames: Sequence[Pixels]) -> Iterator[Measure]:
     )
 
     inspector = Inspector(model)
-    mirrored = [
-        np.ascontiguousarray(frame[::-1]) for frame in frames[:16]
-    ]  # No design, so every look is used.
+    mirrored = [frame[::-1].copy() for frame in frames[:16]]  # No design, so every look is used.
     yield Measure(
         "inspect, unknown note",
         median_us({"": inspector.inspect}, mirrored)[""],

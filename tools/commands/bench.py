@@ -14,7 +14,8 @@ from notesort.models import DEMO_MODEL, load_model, read_labels
 from notesort.models.specimen.sheet import BACKING
 from notesort.tools.bench import batch, inspection, sorting
 from notesort.tools.bench.measure import Measure
-from notesort.tools.config import AsJson, ConfigFile, ModelFile, load_config
+from notesort.tools.config import load_config
+from notesort.tools.options import AsJson, ConfigFile, ModelFile
 
 QUICK = ("inspect", "stages", "wire", "start-up")
 SLOW = ("latency", "unpaced", "designs", "tcp", "pty", "classify", "training")

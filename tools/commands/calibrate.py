@@ -12,7 +12,8 @@ from notesort.driver.calibration import usual_path
 from notesort.driver.shading import calibrate
 from notesort.driver.transport import SHEETS_PER_POCKET, measure_transport
 from notesort.models.specimen.artwork import WIDTH_MM
-from notesort.tools.config import ConfigFile, DeviceUrl, Rate, load_config
+from notesort.tools.config import load_config
+from notesort.tools.options import ConfigFile, DeviceUrl, Rate
 from notesort.tools.terminal import plain
 
 
@@ -31,9 +32,7 @@ def run(
         bool,
         typer.Option(
             "--transport",
-            help=f"Feed {SHEETS_PER_POCKET} test sheets per pocket, to "
-            "measure the belt and time the "
-            "gates.",
+            help=f"Feed {SHEETS_PER_POCKET} sheets per pocket, to measure the belt and time gates.",
         ),
     ] = False,
     sheet_width_mm: Annotated[
@@ -45,11 +44,7 @@ def run(
     """Calibrate the sensors: LED, dark and white levels, pixel order and dead pixels."""
     settings = load_config(config, device=device, calibration=calibration, rate=rate)
     with open_device(settings.device or "mock:", raw=True) as module:
-        path = (
-            Path(settings.calibration)
-            if settings.calibration
-            else usual_path(module.greeting.module)
-        )
+        path = Path(settings.calibration or usual_path(module.greeting.module))
         check_writable(path)
         if transport:
             _transport(module, path, sheet_width_mm, settings.rate)
@@ -63,9 +58,7 @@ def _ask(instruction: str) -> None:
 
 def _sensors(module: Device, path: Path) -> None:
     found = calibrate(module, _ask)
-    with suppress(
-        InputError
-    ):  # The belt's measurement still holds, if there is one for this module.
+    with suppress(InputError):  # An earlier measurement of the belt still holds.
         if (earlier := Calibration.load(path)).module == found.module:
             found = msgspec.structs.replace(found, row_mm=earlier.row_mm)
     found.save(path)

@@ -9,7 +9,8 @@ from notesort.controller.capture import Recorder, capture
 from notesort.core import NotesortError
 from notesort.driver import open_device
 from notesort.models.recording import check_labels
-from notesort.tools.config import CalibrationFile, ConfigFile, DeviceUrl, Rate, load_config, pairs
+from notesort.tools.config import load_config
+from notesort.tools.options import CalibrationFile, ConfigFile, DeviceUrl, Rate, TraceFile, pairs
 from notesort.tools.terminal import on_interrupt, progress_bars, say
 
 
@@ -34,13 +35,12 @@ def run(
     notes: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     rate: Rate = None,
     calibration: CalibrationFile = None,
-    trace: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every message on the wire, decoded.")
-    ] = None,
+    trace: TraceFile = None,
     config: ConfigFile = None,
 ) -> None:
-    """Record a PNG frame of each note in the hopper, with labels.csv. The notes go to the first
-    pocket."""
+    """Record a PNG frame of each note in the hopper, with labels.csv.
+
+    The notes go to the first pocket, uncounted."""
     settings = load_config(config, device=device, rate=rate, calibration=calibration)
     labels = {name.lower(): text for name, text in pairs(label, "--label", "value=20").items()}
     check_labels(labels)

@@ -9,11 +9,12 @@ import typer
 from notesort.core import InputError, Inspector, Verdict
 from notesort.core.files import to_json
 from notesort.models import DEMO_MODEL, Example, load_model, read_labels
-from notesort.models.drawing import explain as draw_explanation
+from notesort.models.explanation import explain as draw_explanation
 from notesort.models.labels import read_frame
 from notesort.models.pictures import SUFFIXES
 from notesort.models.workers import in_parallel
-from notesort.tools.config import AsJson, ConfigFile, ModelFile, load_config
+from notesort.tools.config import load_config
+from notesort.tools.options import AsJson, ConfigFile, ModelFile
 from notesort.tools.terminal import plain, say
 
 

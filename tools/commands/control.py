@@ -8,8 +8,9 @@ from notesort.controller.orders import Order
 from notesort.controller.totals import Summary
 from notesort.core import InputError
 from notesort.core.files import to_json
-from notesort.tools.config import AsJson, ConfigFile, SocketFile, checked, load_config, pairs
-from notesort.tools.reporting import summary_table
+from notesort.tools.config import checked, load_config
+from notesort.tools.documents.reports import summary_table
+from notesort.tools.options import AsJson, ConfigFile, SocketFile, pairs
 from notesort.tools.terminal import plain, print_table
 
 POSITIONAL = {
@@ -33,8 +34,7 @@ _OWN_NAMES = {
     "record": ("labels", ["notes"]),
     "recount": ("value", []),
 }
-"""For orders that take any names: the field that gathers them, and the names that stay outside
-it."""
+"""For orders that take any names: the field that gathers them, and those that stay outside it."""
 
 
 def run(

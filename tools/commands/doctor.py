@@ -10,7 +10,8 @@ from notesort.driver import DeviceError, open_device
 from notesort.driver.checkup import Finding, attempt, examine
 from notesort.driver.conformance import SHEETS, check_conformance
 from notesort.driver.links import serial, usb
-from notesort.tools.config import AsJson, CalibrationFile, ConfigFile, DeviceUrl, load_config
+from notesort.tools.config import load_config
+from notesort.tools.options import AsJson, CalibrationFile, ConfigFile, DeviceUrl
 from notesort.tools.terminal import plain
 
 

@@ -9,11 +9,12 @@ from notesort.models import load_model
 from notesort.models.evaluation import cross_validate, score, try_model
 from notesort.models.evaluation.comparisons import Comparison
 from notesort.models.training import Options
-from notesort.tools import evaluation
-from notesort.tools.config import AsJson, ConfigFile, load_config
+from notesort.tools.config import load_config
 from notesort.tools.documents import print_tables, to_html, write_csv
+from notesort.tools.documents import scores as layout
+from notesort.tools.options import AsJson, ConfigFile
 from notesort.tools.terminal import progress_bars
-from notesort.tools.training import (
+from notesort.tools.training_options import (
     KernelName,
     Levels,
     MethodName,
@@ -63,55 +64,46 @@ def run(
     for path in filter(None, (html, export)):
         check_writable(path)
     examples, options = prepare(labels, config, method, wavelet, levels, kernel, regions, seed)
-    trains = folds is not None or options != Options(
-        seed=seed, geometry=options.geometry, limits=options.limits
-    )
+    usual = Options(seed=seed, geometry=options.geometry, limits=options.limits)
+    trains = folds is not None or options != usual
     if model and trains:
         raise InputError(
-            "--model tests a model that is already trained. Drop it, or drop --folds and the "
-            "training options."
+            "--model tests a model that is already trained. "
+            "Drop it, or drop --folds and the training options."
         )
     model_file = None if trains else load_config(config, model=model).model
     trials, geometry, comparison = [], options.geometry, Comparison(options)
     with progress_bars() as progress:
         if model_file:
-            loaded = load_model(model_file)
-            trials, geometry = (
-                try_model(loaded, examples, options.limits, feeds, seed, progress),
-                loaded.geometry,
-            )
-        for trained, tested in (
-            () if model_file else cross_validate(examples, options, folds or 2, progress)
-        ):
-            trials += try_model(trained.model, tested, options.limits, feeds, seed, progress)
-            if method == "paper":
-                comparison.add(trained, tested)
-    scores = score(trials) | ({"paper": comparison.result()} if method == "paper" else {})
-    tables, by_class = evaluation.headline_tables(scores), evaluation.paper_tables(scores)
+            how, loaded = f"The model {model_file}", load_model(model_file)
+            trials = try_model(loaded, examples, options.limits, feeds, seed, progress)
+            geometry = loaded.geometry
+        else:
+            how = f"{folds or 2}-fold cross-validation of the {method} method"
+            for trained, tested in cross_validate(examples, options, folds or 2, progress):
+                trials += try_model(trained.model, tested, options.limits, feeds, seed, progress)
+                if method == "paper":
+                    comparison.add(trained, tested)
+    scores = score(trials)
+    tables = [*layout.recognition_tables(scores), layout.fitness_table(scores)]
+    details = [layout.confusion_table(scores), layout.fitness_by_class_table(scores)]
+    if method == "paper":
+        scores["paper"] = comparison.result()
+        tables += [details.pop(), *layout.paper_tables(scores["paper"])]
     if export:
         with atomically(export) as draft, draft.open("w", newline="") as file:
-            write_csv(file, *evaluation.export_rows(trials))
+            write_csv(file, *layout.export_rows(trials))
     if html:
-        how = (
-            f"The model {model_file}"
-            if model_file
-            else f"{folds or 2}-fold cross-validation of the {method} method"
-        )
-        galleries = {
-            "Curves": evaluation.plots(scores),
-            "Failures": evaluation.failure_pictures(trials, geometry),
+        from notesort.tools.documents import galleries  # Only this report pays for matplotlib.
+
+        pictures = {
+            "Curves": list(galleries.plots(scores)),
+            "Failures": list(galleries.failure_pictures(trials, geometry)),
         }
-        remarks = [f"{how}, on {', '.join(map(str, labels))}."]
+        remark = f"{how}, on {', '.join(map(str, labels))}."
         with atomically(html) as draft:
-            draft.write_text(
-                to_html(
-                    "notesort evaluation",
-                    remarks,
-                    [*tables, evaluation.confusion_table(scores), *by_class],
-                    galleries,
-                )
-            )
+            draft.write_text(to_html("notesort evaluation", [remark], tables + details, pictures))
     if as_json:
         print(to_json(scores))
     else:
-        print_tables([*tables, *by_class] if method == "paper" else tables)
+        print_tables(tables)

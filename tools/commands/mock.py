@@ -10,7 +10,8 @@ from notesort.core import Direction
 from notesort.driver.mock.machine import Machine
 from notesort.driver.mock.server import PtyPort, TcpPort, serve
 from notesort.driver.mock.settings import FAULTS, settings_from
-from notesort.tools.config import ConfigFile, load_config, pairs
+from notesort.tools.config import load_config
+from notesort.tools.options import ConfigFile, pairs
 from notesort.tools.terminal import on_interrupt
 
 SIDES: dict[signal.Signals, Direction] = {signal.SIGUSR1: "A", signal.SIGUSR2: "C"}
@@ -49,8 +50,9 @@ def run(
     ] = None,
     config: ConfigFile = None,
 ) -> None:
-    """Serve the simulated machine in real time until SIGTERM. The first line printed is its device
-    URL."""
+    """Serve the simulated machine in real time until SIGTERM.
+
+    The first line printed is its device URL."""
     load_config(config)
     named = {
         "notes": notes,

@@ -13,7 +13,8 @@ from msgspec.structs import replace
 from notesort.controller.control import usual_socket
 from notesort.core import NotesortError
 from notesort.core.files import state_folder
-from notesort.tools.config import ConfigFile, PanelSettings, SocketFile, load_config
+from notesort.tools.config import PanelSettings, load_config
+from notesort.tools.options import ConfigFile, SocketFile
 from notesort.tools.panel.app import make_app
 from notesort.tools.panel.demo import demo_machine
 from notesort.tools.panel.guard import is_loopback
@@ -32,10 +33,9 @@ def run(
     socket: SocketFile = None,
     config: ConfigFile = None,
 ) -> None:
-    """Serve the operator's web page for a running `sort --wait`, or with none for a mock of its
-    own.
+    """Serve the operator's web page for a running `sort --wait`.
 
-    The first line printed is its URL."""
+    With no sorter, it starts a mock and a sorter of its own. The first line printed is its URL."""
     settings = load_config(config, socket=socket)
     panel = replace(
         settings.panel,
@@ -49,25 +49,18 @@ def run(
         address = f"[{panel.host}]" if ":" in panel.host else panel.host
         query = f"?token={quote(panel.token)}" if panel.token else ""
         print(f"http://{address}:{listener.getsockname()[1]}/{query}", flush=True)
-        path, load_hopper = Path(settings.socket or usual_socket()), None
-        if not (config or socket or _answers(path)):
+        path = Path(settings.socket or usual_socket())
+        if config or socket or _answers(path):
+            remote, folder = Remote(path), Path(panel.teach_folder or state_folder() / "teach")
+            teaching = Teaching(remote, folder, settings.labels)
+        else:
             path, load_hopper = stack.enter_context(demo_machine())
-        remote = Remote(path)
-        folder = (
-            path.with_name("teach")
-            if load_hopper
-            else Path(panel.teach_folder or state_folder() / "teach")
-        )
-        teaching = stack.enter_context(closing(Teaching(remote, folder, settings.labels)))
-        teaching.before_feeding = load_hopper or teaching.before_feeding
+            remote = Remote(path)
+            teaching = Teaching(remote, path.with_name("teach"), (), load_hopper)
+        app = make_app(remote, stack.enter_context(closing(teaching)), panel)
         os.nice(5)  # The sorter comes first.
         server = uvicorn.Server(
-            uvicorn.Config(
-                make_app(remote, teaching, panel),
-                log_level="warning",
-                lifespan="off",
-                timeout_graceful_shutdown=2,
-            )
+            uvicorn.Config(app, log_level="warning", lifespan="off", timeout_graceful_shutdown=2)
         )
         with on_interrupt(lambda: setattr(server, "should_exit", True)):
             server.run([listener])

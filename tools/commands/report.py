@@ -6,17 +6,19 @@ from typing import Annotated, Literal
 import typer
 
 from notesort.controller import database
-from notesort.controller.report import KEYS, Key, Period, batch_named, report, what_if
+from notesort.controller.regrading import what_if
+from notesort.controller.report import GROUP_KEYS, GroupKey, Period, batch_named, report
 from notesort.controller.totals import Selection
 from notesort.core import InputError, Limits
 from notesort.core.files import to_json
-from notesort.tools import reporting
-from notesort.tools.config import AsJson, ConfigFile, JournalFile, checked, load_config, pairs
-from notesort.tools.documents import print_tables, to_html, write_csv
+from notesort.tools.config import checked, load_config
+from notesort.tools.documents import print_tables, reports, to_html, write_csv
+from notesort.tools.options import AsJson, ConfigFile, JournalFile, pairs
 from notesort.tools.terminal import plain
 
-USUAL: list[tuple[Key, ...]] = [("period",), ("value",), ("grade",), ("reason",)]
-USUAL_CSV: tuple[Key, ...] = ("batch", "pocket", "value", "grade", "reason")
+USUAL: list[tuple[GroupKey, ...]] = [("period",), ("value",), ("grade",), ("reason",)]
+USUAL_CSV: list[tuple[GroupKey, ...]] = [("batch", "pocket", "value", "grade", "reason")]
+TEXT_ROWS = 50
 
 
 def run(
@@ -36,7 +38,8 @@ def run(
     ] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Before this time.")] = None,
     by: Annotated[
-        list[str] | None, typer.Option(metavar="KEY", help=f"Group by any of {', '.join(KEYS)}.")
+        list[str] | None,
+        typer.Option(metavar="KEY", help=f"Group by any of {', '.join(GROUP_KEYS)}."),
     ] = None,
     period: Period = "day",
     other_limits: Annotated[
@@ -50,27 +53,17 @@ def run(
 ) -> None:
     """Give totals from a journal. It is safe while a sorter is writing it."""
     output_format = "json" if as_json else output_format
-    keys = tuple(key.strip() for text in by or () for key in text.split(","))
-    if unknown := set(keys).difference(KEYS):
-        raise InputError(f"--by takes {', '.join(KEYS)}, not {min(unknown)!r}.")
-    groupings = (
-        [checked(keys, tuple[Key, ...], "--by")]
-        if keys
-        else [USUAL_CSV]
-        if output_format == "csv"
-        else USUAL
-    )
-    changes = checked(
-        pairs(other_limits, "--what-if", "soil=0.08"), dict[str, float], "--what-if", strict=False
-    )
+    groupings = [_keys(by)] if by else USUAL_CSV if output_format == "csv" else USUAL
+    texts = pairs(other_limits, "--what-if", "soil=0.08")
+    changes = checked(texts, dict[str, float], "--what-if", strict=False)
     Limits().changed(changes)
-    with database.reading(
-        Path(load_config(config, journal=journal).journal or database.usual_journal())
-    ) as books:
-        selection = Selection(
-            batch if deposit is None else batch_named(books, deposit), _time(since), _time(until)
-        )
-        found = report(books, selection, groupings, period)
+    path = Path(load_config(config, journal=journal).journal or database.usual_journal())
+    with database.reading(path) as books:
+        batch = batch if deposit is None else batch_named(books, deposit)
+        selection = Selection(batch, _time(since), _time(until))
+        # One more than is shown tells the table that it has been cut.
+        newest = TEXT_ROWS + 1 if output_format == "text" else -1
+        found = report(books, selection, groupings, period, newest)
         if batch and not found["machines"]:
             raise InputError(f"The journal has no batch {batch}.")
         if changes:
@@ -78,12 +71,19 @@ def run(
     if output_format == "json":
         print(to_json(found))
     elif output_format == "html":
-        print(to_html("notesort report", reporting.remarks(found), reporting.tables(found)))
+        print(to_html("notesort report", reports.remarks(found), reports.tables(found)))
     elif output_format == "csv":
-        write_csv(sys.stdout, *reporting.flat(found))
+        write_csv(sys.stdout, *reports.flat(found))
     else:
-        print_tables(reporting.tables(found))
-        print(*map(plain, reporting.remarks(found)), sep="\n")
+        print_tables(reports.tables(found, TEXT_ROWS))
+        print(*map(plain, reports.remarks(found)), sep="\n")
+
+
+def _keys(texts: list[str]) -> tuple[GroupKey, ...]:
+    keys = [key.strip() for text in texts for key in text.split(",")]
+    if unknown := set(keys).difference(GROUP_KEYS):
+        raise InputError(f"--by takes {', '.join(GROUP_KEYS)}, not {min(unknown)!r}.")
+    return checked(keys, tuple[GroupKey, ...], "--by")
 
 
 def _time(text: str | None) -> float | None:

@@ -1,6 +1,5 @@
 import sys
 from contextlib import ExitStack, closing
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +8,10 @@ from notesort.controller import Deposit, Station, open_sorter
 from notesort.controller.control import usual_socket
 from notesort.core import NotesortError, Verdict
 from notesort.core.files import to_json
-from notesort.tools.config import (
+from notesort.tools.config import checked, load_config
+from notesort.tools.documents.reports import recount_remark, summary_table
+from notesort.tools.narrator import Narrator
+from notesort.tools.options import (
     AsJson,
     CalibrationFile,
     ConfigFile,
@@ -18,12 +20,9 @@ from notesort.tools.config import (
     ModelFile,
     Rate,
     SocketFile,
-    checked,
-    load_config,
+    TraceFile,
     pairs,
 )
-from notesort.tools.narrator import Narrator
-from notesort.tools.reporting import recount_remark, summary_table
 from notesort.tools.service import Watchdog, take_priority
 from notesort.tools.terminal import on_interrupt, print_table, say
 
@@ -34,9 +33,8 @@ def run(
     mode: Annotated[
         str | None,
         typer.Option(
-            help="fitness (the default), count, single, denomination, "
-            "face, orientation, series, atm, "
-            "or one of your own."
+            help="fitness (the default), count, single, denomination, face, orientation, "
+            "series, atm, or one of your own."
         ),
     ] = None,
     value: Annotated[
@@ -76,9 +74,7 @@ def run(
             help="Throw away counts that the module holds for another journal.",
         ),
     ] = False,
-    trace: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write every message on the wire, decoded.")
-    ] = None,
+    trace: TraceFile = None,
     as_json: AsJson = False,
     config: ConfigFile = None,
 ) -> None:
@@ -96,10 +92,7 @@ def run(
         rate=rate,
         calibration=calibration,
     )
-    amounts = {
-        currency.upper(): amount
-        for currency, amount in pairs(declared, "--declared", "USD=1200").items()
-    }
+    amounts = pairs(declared, "--declared", "USD=1200")
     fields = {"reference": deposit or "", "operator": operator, "declared": amounts}
     with ExitStack() as stack:
         station = stack.enter_context(
@@ -120,9 +113,8 @@ def run(
         station.hold("stopped", stopped and wait)
         narrator, watchdog = stack.enter_context(closing(Narrator(station, as_json))), Watchdog()
         station.on_tick += [narrator.tick, watchdog.feed]
-        if not station.device.url.lower().startswith(
-            ("mock:", "replay:")
-        ):  # Those never leave the processor idle.
+        # An in-process mock never leaves the processor idle, so it would starve all else.
+        if not station.device.url.lower().startswith(("mock:", "replay:")):
             take_priority()
         for result in station.results(wait):
             narrator.tell(result)
@@ -146,15 +138,12 @@ def _introduce(station: Station) -> None:
     held = "" if speed.limit == "the setting" else f", held there by {speed.limit}"
     kind = "simulated module" if greeting.simulated else "module"
     say(f"Sorting on {kind} {greeting.module!r} in mode {station.settings.mode!r} at {rate}{held}.")
-    if station.journal_path:
-        say(f"Batch {station.run.batch} of the journal {station.journal_path}.")
+    if station.journal.path:
+        say(f"Batch {station.run.batch} of the journal {station.journal.path}.")
     rules = station.run.mode.rules
     if refused := [
-        d
-        for d in station.model.ungraded
-        if not any(rule.takes(Verdict("ungraded", (), d, "A")) for rule in rules)
+        str(design)
+        for design in station.model.ungraded
+        if not any(rule.takes(Verdict("ungraded", (), design, "A")) for rule in rules)
     ]:
-        say(
-            "These designs are ungraded, so they go to reject (--mode count takes them): "
-            f"{', '.join(map(str, refused))}."
-        )
+        say(f"Ungraded designs go to reject (--mode count takes them): {', '.join(refused)}.")

@@ -4,7 +4,8 @@ from typing import Annotated
 import typer
 
 from notesort.models.specimen.export import write_specimens
-from notesort.tools.config import ConfigFile, load_config
+from notesort.tools.config import load_config
+from notesort.tools.options import ConfigFile
 from notesort.tools.terminal import progress_bars, say
 
 

@@ -6,9 +6,9 @@ import typer
 from notesort.core.files import check_writable
 from notesort.models import save_model
 from notesort.models.training import train
-from notesort.tools.config import ConfigFile
+from notesort.tools.options import ConfigFile
 from notesort.tools.terminal import progress_bars, say
-from notesort.tools.training import (
+from notesort.tools.training_options import (
     KernelName,
     Levels,
     MethodName,

@@ -1,2 +1,1 @@
-"""The operator's web page. It commands a sorter through the control socket, and only reads the
-journal."""
+"""The operator's web page. It commands a sorter by its socket, and only reads the journal."""

@@ -17,14 +17,13 @@ from starlette.responses import HTMLResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from notesort.controller import orders, report, review
+from notesort.controller import orders, regrading, report, review
 from notesort.controller.records import Text
 from notesort.controller.totals import Selection
-from notesort.core import InputError, Limits, NotesortError
+from notesort.core import InputError, NotesortError
 from notesort.core.files import to_json
-from notesort.tools import reporting
 from notesort.tools.config import PanelSettings, checked
-from notesort.tools.documents import to_html
+from notesort.tools.documents import reports, to_html
 from notesort.tools.panel.guard import Guard, Supervisor
 from notesort.tools.panel.metrics import exposition
 from notesort.tools.panel.remote import Remote
@@ -77,10 +76,8 @@ class _Api:
 
     def picture(self, request: Request, body: bytes) -> object:
         with self._remote.journal() as journal:
-            picture, jpeg = (
-                review.picture(journal, min(request.path_params["id"], 1 << 62)),
-                io.BytesIO(),
-            )
+            picture = review.picture(journal, min(request.path_params["id"], 1 << 62))
+            jpeg = io.BytesIO()
         if picture is None:
             raise HTTPException(404, "The journal has no picture of that item.")
         picture.save(jpeg, "JPEG", quality=85)
@@ -97,17 +94,15 @@ class _Api:
         if not found["deposits"]:
             raise HTTPException(404, "The journal has no such batch.")
         return HTMLResponse(
-            to_html(f"Batch {batch}", reporting.remarks(found), reporting.tables(found))
+            to_html(f"Batch {batch}", reports.remarks(found), reports.tables(found))
         )
 
     def soil(self, request: Request, body: bytes) -> object:
         limits = checked(dict(request.query_params), dict[str, float], "Bad limit", strict=False)
-        present = msgspec.json.decode(
-            to_json(self._remote.status()["limits"]), type=Limits
-        ).changed(limits)
+        present = self._remote.limits().changed(limits)
         with self._remote.journal() as journal:
-            what_if = report.what_if(journal, Selection(), lambda _: present, NOTES_TUNED_ON)
-            return what_if | review.soil_histogram(journal, NOTES_TUNED_ON)
+            what_if = regrading.what_if(journal, Selection(), lambda _: present, NOTES_TUNED_ON)
+            return what_if | regrading.soil_histogram(journal, NOTES_TUNED_ON)
 
     def teach_state(self, request: Request, body: bytes) -> object:
         return self._teaching.state()
@@ -171,11 +166,6 @@ def make_app(remote: Remote, teaching: Teaching, settings: PanelSettings) -> Sta
     failures: dict[Any, Any] = dict.fromkeys(
         (HTTPException, NotesortError, msgspec.DecodeError), _failure
     )
-    return Starlette(
-        routes=[
-            *(Route(path, _endpoint(method), methods=[verb]) for verb, path, method in routes),
-            page,
-        ],
-        middleware=[Middleware(Guard, settings)],
-        exception_handlers=failures,
-    )
+    served = [Route(path, _endpoint(method), methods=[verb]) for verb, path, method in routes]
+    guard = Middleware(Guard, settings)
+    return Starlette(routes=[*served, page], middleware=[guard], exception_handlers=failures)

@@ -19,8 +19,7 @@ PIN_TRIES = 5
 PIN_LOCK_S = 60
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; style-src 'self' 'unsafe-inline'; "
-    "frame-ancestors 'none'; base-uri "
-    "'none'",
+    "frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
@@ -66,30 +65,22 @@ class Guard:
         if not (is_loopback(name) or name in names or (token and _address(name))):
             return _refusal(403, "This is not the panel's host name. List it under [panel] names.")
         opens_page = request.method == "GET" and request.scope["path"] == "/"
-        foreign = headers.get("origin", f"http://{host}").lower() not in (
-            f"http://{host}",
-            f"https://{host}",
-        )
-        if foreign or (
-            headers.get("sec-fetch-site", "none") not in ("none", "same-origin") and not opens_page
-        ):
+        own = f"http://{host}", f"https://{host}"
+        cross_site = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")
+        if headers.get("origin", own[0]).lower() not in own or (cross_site and not opens_page):
             return _refusal(403, "Requests from other sites are refused.")
         if token and opens_page and _same(request.query_params.get("token", ""), token):
             response = RedirectResponse("/", 303)  # It takes the token out of the address bar.
             response.set_cookie(COOKIE, token, max_age=400 * 86400, httponly=True, samesite="lax")
             return response
-        given = headers.get("authorization", "").removeprefix("Bearer ") or request.cookies.get(
-            COOKIE, ""
-        )
-        if token and not _same(given, token):
+        bearer = headers.get("authorization", "").removeprefix("Bearer ")
+        if token and not _same(bearer or request.cookies.get(COOKIE, ""), token):
             return _refusal(401, "The panel needs its token. Open the address that it printed.")
         if request.method == "POST":
             if headers.get("content-type", "").partition(";")[0].strip() != "application/json":
                 return _refusal(415, "Send JSON, as application/json.")
-            if (
-                not (length := headers.get("content-length", "")).isdecimal()
-                or int(length) > BODY_MAX
-            ):
+            length = headers.get("content-length", "")
+            if not length.isdecimal() or int(length) > BODY_MAX:
                 return _refusal(413, f"Send a body of a stated length, at most {BODY_MAX} bytes.")
         return None
 
@@ -113,9 +104,7 @@ class Supervisor:
             return
         if not self._pin:
             raise HTTPException(
-                403,
-                "This needs the supervisor's PIN, and none is set. Give [panel] pin in the "
-                "settings file.",
+                403, "This needs the supervisor's PIN, and none is set. Give it as [panel] pin."
             )
         if not (given := request.headers.get("x-supervisor-pin")):
             raise HTTPException(403, "This needs the supervisor's PIN.")

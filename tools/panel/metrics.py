@@ -1,12 +1,13 @@
 """Prometheus metrics. Counts are those of the open batch, so they start again with each one."""
 
 from collections.abc import Iterator
+from typing import get_args
 
 from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from notesort.controller.desk import FAULT_KINDS
+from notesort.controller.status import FaultKind
 from notesort.core import NotesortError
 from notesort.tools.panel.remote import Remote
 
@@ -24,26 +25,22 @@ class _SorterCollector(Collector):
         if not status:
             return
         summary, machine = status["summary"], status["machine"]
-        yield GaugeMetricFamily("notesort_batch", "The open batch's number.", status["batch"])
-        yield GaugeMetricFamily(
-            "notesort_sorting", "Whether notes are being fed.", status["state"] == "sorting"
-        )
-        yield GaugeMetricFamily(
-            "notesort_notes_per_minute", "The present rate.", status["notes_per_minute"]
-        )
-        yield GaugeMetricFamily(
-            "notesort_unaccounted", "Items on the belt or lost in a jam.", summary["unaccounted"]
-        )
-        yield CounterMetricFamily("notesort_fed", "Items fed.", summary["fed"])
-        yield CounterMetricFamily(
-            "notesort_late", "Notes rejected for a late verdict.", summary["late"]
-        )
-        yield CounterMetricFamily(
-            "notesort_suspect", "Notes that a detector flagged.", summary["suspect"]
-        )
-        yield CounterMetricFamily(
-            "notesort_lost_packets", "Packets lost on the link.", machine["lost_packets"]
-        )
+        gauges = [
+            ("batch", "The open batch's number.", status["batch"]),
+            ("sorting", "Whether notes are being fed.", status["state"] == "sorting"),
+            ("notes_per_minute", "The present rate.", status["notes_per_minute"]),
+            ("unaccounted", "Items on the belt or lost in a jam.", summary["unaccounted"]),
+        ]
+        counters = [
+            ("fed", "Items fed.", summary["fed"]),
+            ("late", "Notes rejected for a late verdict.", summary["late"]),
+            ("suspect", "Notes that a detector flagged.", summary["suspect"]),
+            ("lost_packets", "Packets lost on the link.", machine["lost_packets"]),
+        ]
+        for name, meaning, number in gauges:
+            yield GaugeMetricFamily(f"notesort_{name}", meaning, number)
+        for name, meaning, number in counters:
+            yield CounterMetricFamily(f"notesort_{name}", meaning, number)
         notes = CounterMetricFamily("notesort_notes", "Items by pocket.", labels=["pocket"])
         value = CounterMetricFamily(
             "notesort_value", "Value by pocket and currency.", labels=["pocket", "currency"]
@@ -55,7 +52,7 @@ class _SorterCollector(Collector):
         faults = GaugeMetricFamily(
             "notesort_fault", "Whether the operator is needed, by kind.", labels=["kind"]
         )
-        for kind in FAULT_KINDS:
+        for kind in get_args(FaultKind):
             faults.add_metric([kind], any(fault["kind"] == kind for fault in status["faults"]))
         led = GaugeMetricFamily(
             "notesort_led_ratio", "LED brightness against that at calibration.", labels=["sensor"]

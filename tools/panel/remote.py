@@ -7,10 +7,13 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from notesort.controller import database
 from notesort.controller.control import send_order
 from notesort.controller.orders import GetStatus, Order
-from notesort.core import InputError
+from notesort.core import InputError, Limits
+from notesort.core.files import to_json
 
 FRESH_S = 0.2
 """However many browsers ask, the sorter is asked at most this often."""
@@ -28,6 +31,9 @@ class Remote:
                 self._status = send_order(self._socket, GetStatus(), timeout_s=2)
                 self._asked_at = time.monotonic()
             return self._status
+
+    def limits(self) -> Limits:
+        return msgspec.json.decode(to_json(self.status()["limits"]), type=Limits)
 
     def send(self, order: Order) -> dict[str, Any]:
         status = send_order(self._socket, order)

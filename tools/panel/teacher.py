@@ -1,5 +1,4 @@
-"""Trains for the panel, at the lowest priority: teacher.py JOB_JSON. It prints the check as
-JSON."""
+"""Trains for the panel, at the lowest priority: takes a Job as JSON, and prints the check."""
 
 import os
 import sys
@@ -30,9 +29,8 @@ def teach(job: Job) -> dict[str, object]:
 
     present, new = load_model(job.model), read_labels(job.newest)
     old = [example for table in job.tables if table != job.newest for example in read_labels(table)]
-    if set(demo := load_model(DEMO_MODEL).designs) <= set(present.designs) and not any(
-        e.design in demo for e in old
-    ):
+    demo = set(load_model(DEMO_MODEL).designs)
+    if demo <= set(present.designs) and demo.isdisjoint(example.design for example in old):
         old += demo_examples()
     if forgotten := set(present.designs).difference(example.design for example in old + new):
         raise NotesortError(
@@ -43,13 +41,13 @@ def teach(job: Job) -> dict[str, object]:
         wavelet=present.wavelet, levels=present.levels, geometry=present.geometry, limits=job.limits
     )
     held_out = set(sorted({example.physical_note for example in new})[2::3])
-    trial = train(
-        old + [example for example in new if example.physical_note not in held_out], options
-    ).model
+    unseen = [example for example in new if example.physical_note in held_out]
+    seen = [example for example in new if example.physical_note not in held_out]
+    trial = train(old + seen, options).model
     trained = train(old + new, options)
     save_model(trained.model, job.output)
     checks = {
-        "new": try_model(trial, [example for example in new if example.physical_note in held_out]),
+        "new": try_model(trial, unseen),
         "known": try_model(trained.model, old[:: len(old) // OLD_NOTES_CHECKED + 1]),
     }
     outcomes = {name: Counter({"right": 0, "rejected": 0, "wrong": 0}) for name in checks}
@@ -58,7 +56,7 @@ def teach(job: Job) -> dict[str, object]:
     return {
         "model": job.output,
         "designs": len(trained.model.designs),
-        "advice": trained.advice,
+        "advice": trained.advice_on({example.design for example in new}),
     } | outcomes
 
 

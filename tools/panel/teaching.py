@@ -9,12 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from notesort.controller.orders import LoadModel, OpenDeposit, RecordScans, Start, Stop
-from notesort.core import InputError, Limits
+from notesort.core import InputError
 from notesort.core.files import atomically, to_json
-from notesort.models.labels import TABLE, read_rows
+from notesort.models.labels import TABLE, read_labels, read_rows
 from notesort.tools.panel.remote import Remote
 from notesort.tools.panel.teacher import Job
 
@@ -25,24 +23,25 @@ class Teaching:
     """Its state is its folder, so a restarted panel carries on: `draft` holds the notes being
     taught, `notes-*` those taught before, and `previous` names the model to go back to."""
 
-    def __init__(self, remote: Remote, folder: Path, tables: Sequence[str]) -> None:
+    def __init__(
+        self,
+        remote: Remote,
+        folder: Path,
+        tables: Sequence[str],
+        before_feeding: Callable[[str], None] = lambda direction: None,
+    ) -> None:
         self._remote, self._folder, self._tables = remote, folder.absolute(), tables
         self._lock = threading.Lock()
         self._child: subprocess.Popen[str] | None = None
         self._check: dict[str, Any] | None = None
-        self.before_feeding: Callable[[str], None] = lambda direction: None
+        self._before_feeding = before_feeding
 
     def state(self) -> dict[str, Any]:
         table, previous = self._folder / DRAFT / TABLE, self._folder / "previous"
-        rows = [cells for _, cells in read_rows(table)] if table.exists() else []
+        notes = read_labels(table) if table.exists() and any(read_rows(table)) else []
         return {
-            "notes": len({cells["note"] for cells in rows}),
-            "designs": sorted(
-                {
-                    f"{cells['currency']} {cells['value']} {cells['series']}".strip()
-                    for cells in rows
-                }
-            ),
+            "notes": len({note.note for note in notes}),
+            "designs": sorted({str(note.design) for note in notes}),
             "training": self._child is not None,
             "check": self._check,
             "previous": previous.read_text() if previous.exists() else None,
@@ -58,7 +57,7 @@ class Teaching:
             raise InputError("Give the notes' currency, value and direction.")
         self._remote.send(RecordScans(str(self._folder / DRAFT), dict(labels), notes, who=who))
         self._check = None
-        self.before_feeding(labels["direction"])
+        self._before_feeding(labels["direction"])
         self._remote.send(Start(who=who))
 
     def discard(self, who: str) -> None:
@@ -79,24 +78,17 @@ class Teaching:
                 raise InputError("Feed some notes of the new design first.")
             tables = [*self._tables, *map(str, sorted(self._folder.glob("notes-*")))]
             output = self._folder / time.strftime("model-%Y%m%d-%H%M%S.npz")
-            limits = msgspec.json.decode(to_json(status["limits"]), type=Limits)
-            job = Job(
-                status["model"]["path"], tables, str(self._folder / DRAFT), str(output), limits
-            )
+            model, draft = status["model"]["path"], str(self._folder / DRAFT)
+            job = Job(model, tables, draft, str(output), self._remote.limits())
             command = [sys.executable, "-m", "notesort.tools.panel.teacher", to_json(job)]
-            self._child, self._check = (
-                subprocess.Popen(command, stdout=subprocess.PIPE, text=True),
-                None,
-            )
+            self._child = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+            self._check = None
             threading.Thread(target=self._await_check, args=[self._child], daemon=True).start()
 
     def _await_check(self, child: subprocess.Popen[str]) -> None:
         printed = child.communicate()[0]
-        self._check = (
-            json.loads(printed)
-            if printed
-            else {"error": "Training failed. The panel's log says why."}
-        )
+        failure = {"error": "Training failed. The panel's log says why."}
+        self._check = json.loads(printed) if printed else failure
         self._child = None
 
     def use(self, who: str) -> None:

@@ -39,21 +39,10 @@ def prepare(
     regions: Path | None,
     seed: int,
 ) -> tuple[list[Example], Options]:
-    boxes = (
-        checked(read_toml(regions, "regions file"), dict[str, dict[Side, Box]], regions)
-        if regions
-        else {}
-    )
-    options = Options(
-        method,
-        wavelet,
-        levels,
-        kernel,
-        boxes,
-        seed,
-        _geometry_of(tables),
-        load_config(config).limits,
-    )
+    placed = read_toml(regions, "regions file") if regions else {}
+    boxes = checked(placed, dict[str, dict[Side, Box]], regions)
+    geometry, limits = _geometry_of(tables), load_config(config).limits
+    options = Options(method, wavelet, levels, kernel, boxes, seed, geometry, limits)
     return [example for table in tables for example in read_labels(table)], options
 
 

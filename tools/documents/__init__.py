@@ -25,7 +25,7 @@ class Picture(NamedTuple):
         return f"data:image/{self.kind};base64,{base64.b64encode(self.data).decode()}"
 
 
-def print_tables(tables: Sequence[Table]) -> None:
+def print_tables(tables: Iterable[Table]) -> None:
     for table in tables:
         if table.rows:
             print_table(*table)
@@ -39,11 +39,8 @@ def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[objec
 
 def _inert(cell: object) -> object:
     """A leading apostrophe stops a spreadsheet from running text as a formula."""
-    return (
-        f"'{cell}"
-        if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-        else cell
-    )
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if is_formula else cell
 
 
 def to_html(
@@ -54,9 +51,6 @@ def to_html(
 ) -> str:
     from jinja2 import Template  # It would slow the start of every other format.
 
-    template = Template(
-        Path(__file__).with_name("document.html").read_text(), autoescape=True, trim_blocks=True
-    )
-    return str(
-        template.render(title=title, remarks=remarks, tables=tables, galleries=galleries or {})
-    )
+    text = Path(__file__).with_name("page.html").read_text()
+    fields = {"title": title, "remarks": remarks, "tables": tables, "galleries": galleries or {}}
+    return str(Template(text, autoescape=True, trim_blocks=True).render(fields))

@@ -1,0 +1,66 @@
+"""The options that several commands share."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from notesort.core import InputError
+
+ConfigFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--config", envvar="NOTESORT_CONFIG", metavar="FILE", help="The TOML settings file."
+    ),
+]
+DeviceUrl = Annotated[
+    str | None,
+    typer.Option(
+        "--device",
+        metavar="URL",
+        help="mock:, usb:VID:PID, serial:PATH, tcp://HOST:PORT or replay:DIR.",
+    ),
+]
+ModelFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--model",
+        metavar="FILE",
+        help="The model. By default, the demo model of the specimen currency.",
+    ),
+]
+JournalFile = Annotated[
+    Path | None, typer.Option("--journal", metavar="FILE", help="The journal, a SQLite file.")
+]
+CalibrationFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--calibration", metavar="FILE", help="By default, the one stored for the module."
+    ),
+]
+SocketFile = Annotated[
+    Path | None, typer.Option("--socket", metavar="FILE", help="The sorter's control socket.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON lines and nothing else.")]
+Rate = Annotated[
+    float | None,
+    typer.Option(
+        "--rate", metavar="PER_MIN", help="Notes a minute. By default, the module's usual rate."
+    ),
+]
+TraceFile = Annotated[
+    Path | None, typer.Option("--trace", metavar="FILE", help="Write every wire message, decoded.")
+]
+
+
+def pairs(texts: list[str] | None, option: str, example: str) -> dict[str, str]:
+    """Options like NAME=VALUE, which may be repeated or joined by commas."""
+    parts = [
+        part.partition("=")
+        for text in texts or ()
+        for part in re.split(r",\s*(?=[A-Za-z_]+=)", text)
+    ]
+    if bad := [name for name, equals, _ in parts if not equals]:
+        raise InputError(f"{option} {bad[0]!r} must look like {example}.")
+    return {name.strip(): value.strip() for name, _, value in parts}

@@ -9,7 +9,7 @@ SOAK := $(BIN)/pytest --capture=no
 run: setup
 	$(BIN)/notesort sort
 
-setup: .venv/installed-train
+setup: .venv/installed-panel
 
 test: .venv/installed-test
 	$(BIN)/pytest --numprocesses=auto --dist=loadgroup $(PYTEST_FLAGS)

@@ -11,7 +11,7 @@ from notesort.controller.pockets import Pockets
 from notesort.controller.records import Deposit, Record, Run
 from notesort.controller.settings import SortSettings
 from notesort.controller.sorter import RUNS_REMEMBERED, Sorter
-from notesort.core import Design, Model, Verdict, money
+from notesort.core import Design, InputError, Model, Verdict, money
 from notesort.driver.messages import Greeting
 
 
@@ -39,13 +39,13 @@ def resumed(
 
 
 def opening(
-    database: sqlite3.Connection, deposit: Deposit | None
+    database: sqlite3.Connection, deposit: Deposit | None, number: int | None
 ) -> tuple[int, Deposit, list[Record]]:
     """The batch to sort into, and the records that open it. By default an unclosed one goes on."""
     unclosed = _newest_batch(database, "closed IS NULL")
     if unclosed and deposit is None:
         return *unclosed, []
-    batch, deposit = _batch_for(database, deposit or Deposit())
+    batch, deposit = _batch_for(database, deposit or Deposit(), number)
     details = {"reference": deposit.reference, "declared": deposit.declared}
     opened: list[Record] = [
         records.BatchOpened(batch, deposit),
@@ -56,18 +56,26 @@ def opening(
     return batch, deposit, opened
 
 
-def _batch_for(database: sqlite3.Connection, deposit: Deposit) -> tuple[int, Deposit]:
-    """A new batch, or the one with this reference and whatever the deposit doesn't say anew."""
-    reference, operator, declared = deposit.reference, deposit.operator, deposit.declared
-    if reference and (found := _newest_batch(database, "reference = ?", reference)):
+def _batch_for(
+    database: sqlite3.Connection, deposit: Deposit, number: int | None
+) -> tuple[int, Deposit]:
+    """A new batch, or the one named by number or reference, with what the deposit says anew."""
+    found = None
+    if number:
+        if not (found := _newest_batch(database, "id = ?", number)):
+            raise InputError(f"The journal has no batch {number}.")
+    elif deposit.reference:
+        found = _newest_batch(database, "reference = ?", deposit.reference)
+    if found:
         batch, old = found
-        return batch, Deposit(reference, operator or old.operator, declared or old.declared)
+        operator, declared = deposit.operator or old.operator, deposit.declared or old.declared
+        return batch, Deposit(old.reference, operator, declared)
     (newest,) = database.execute("SELECT coalesce(max(id), 0) FROM batches").fetchone()
     return newest + 1, deposit
 
 
 def _newest_batch(
-    database: sqlite3.Connection, condition: str, *values: str
+    database: sqlite3.Connection, condition: str, *values: object
 ) -> tuple[int, Deposit] | None:
     query = f"""
         SELECT id, json_object('reference', reference, 'operator', operator,

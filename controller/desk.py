@@ -1,14 +1,16 @@
 """Carries out the operator's orders, and journals each."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import asdict, replace
 
 from notesort.controller import orders
+from notesort.controller.balance import adjustments
 from notesort.controller.capture import Recorder
 from notesort.controller.records import Deposit, Entry
-from notesort.controller.totals import PocketTotal, amounts
+from notesort.controller.totals import PocketTotal, Selection, Summary, amounts
 from notesort.core import InputError, currency_code, money
 from notesort.driver.messages import Clear
 from notesort.models import load_model
@@ -28,8 +30,6 @@ def obey(station: "Station", order: orders.Order) -> None:
     def changed(what: str, old: object, new: object) -> None:
         note("change", {"what": what, "old": old, "new": new})
 
-    if isinstance(order, orders.Empty | orders.Recount) and order.pocket not in pockets:
-        raise InputError(f"There is no pocket {order.pocket!r}, only {', '.join(pockets)}.")
     if isinstance(order, orders.KeyIn | orders.Recount) and not order.who.strip():
         raise InputError("Say who is making this entry.")
     match order:
@@ -45,6 +45,7 @@ def obey(station: "Station", order: orders.Order) -> None:
             station.device.send(Clear(sorter.greeting.boot, sorter.taken_event))
             note("cleared", {})
         case orders.Empty():
+            _check_pocket(order.pocket, pockets)
             sorter.emptied(station.run, pockets.index(order.pocket), order.who)
         case orders.SetMode():
             choice = {name: getattr(order, name) for name in settings.mode_choice}
@@ -52,10 +53,15 @@ def obey(station: "Station", order: orders.Order) -> None:
             changed("mode", settings.mode_choice, choice)
         case orders.SetLimits():
             limits = settings.limits.changed(order.limits, order.only)
+            for scope in limits.only.keys() - settings.limits.only.keys():
+                if not any(scope in design.names for design in station.run.designs):
+                    raise InputError(f"The model has no design of {scope}.")
             station.change(settings=replace(settings, limits=limits))
             changed("limits", asdict(settings.limits), asdict(limits))
         case orders.OpenDeposit():
-            station.change(deposit=Deposit(order.reference, order.who, order.declared))
+            station.change(
+                deposit=Deposit(order.reference, order.who, order.declared), batch=order.batch
+            )
         case orders.LoadModel():
             old = {"path": station.model_path, "digest": station.run.model}
             station.change(model=load_model(order.path))
@@ -66,10 +72,9 @@ def obey(station: "Station", order: orders.Order) -> None:
             _record(station, order)
             changed("recording", old_folder, order.folder)
         case orders.KeyIn():
-            note("key-in", _keyed_in(order), order.why)
+            note("key-in", _keyed_in(station, order), order.why)
         case orders.Recount():
-            counted = station.summary.pockets.get(order.pocket, PocketTotal())
-            note("recount", _recounted(order, counted), order.why)
+            note("recount", _recounted(station.summary, order), order.why)
 
 
 def _record(station: "Station", order: orders.RecordScans) -> None:
@@ -83,13 +88,29 @@ def _record(station: "Station", order: orders.RecordScans) -> None:
         station.hold("stopped", True)
 
 
-def _keyed_in(order: orders.KeyIn) -> dict[str, Any]:
-    if money(order.value) <= 0 or not order.count:
+def _check_pocket(name: str, pockets: Collection[str]) -> None:
+    if name not in pockets:
+        raise InputError(f"There is no pocket {name!r}, only {', '.join(pockets)}.")
+
+
+def _keyed_in(station: "Station", order: orders.KeyIn) -> dict[str, Any]:
+    """Any value may be keyed in, as it may have been rejected for being untaught."""
+    currency, value = currency_code(order.currency), money(order.value)
+    if value <= 0 or not order.count:
         raise InputError("A keyed-in note needs a value above 0, and a count.")
-    return {"currency": currency_code(order.currency), "value": order.value, "count": order.count}
+    earlier = adjustments(station.journal.connection, Selection(station.run.batch))
+    keyed = sum(one.notes for one in earlier if one.value == value and currency in one.amount)
+    if keyed + order.count < 0:
+        raise InputError(f"Only {keyed} of {currency} {value} can be taken back in this deposit.")
+    return {"currency": currency, "value": order.value, "count": order.count}
 
 
-def _recounted(order: orders.Recount, counted: PocketTotal) -> dict[str, Any]:
+def _recounted(totals: Summary, order: orders.Recount) -> dict[str, Any]:
+    """The pocket may be one of an earlier mode."""
+    _check_pocket(order.pocket, dict.fromkeys([*totals.pockets, *totals.recount]))
+    if not totals.fed and not totals.recount:
+        raise InputError("This deposit has had no notes. Open the one to recount again first.")
+    counted = totals.pockets.get(order.pocket, PocketTotal())
     found = amounts((currency_code(name), money(amount)) for name, amount in order.value.items())
     if any(amount < 0 for amount in found.values()):
         raise InputError("A recounted value must be 0 or more.")

@@ -62,6 +62,8 @@ class OpenDeposit(_Order, frozen=True, tag="deposit"):
 
     reference: Text = ""
     declared: dict[str, Decimal] = {}
+    batch: Annotated[int, Meta(ge=1, le=1 << 62)] | None = None
+    """For going on with one that has no reference."""
 
 
 class LoadModel(_Order, frozen=True, tag="model"):

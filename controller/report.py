@@ -2,25 +2,25 @@
 
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
+from msgspec.structs import asdict
 
+from notesort.controller.balance import adjustments, balance
 from notesort.controller.journal import read_run
-from notesort.controller.rules import REJECT
 from notesort.controller.totals import (
     Selection,
     Tally,
-    amounts,
     entries,
     summary,
     tallies,
     to_recount,
     value_of,
 )
-from notesort.core import InputError, Money, money
+from notesort.core import InputError
 
 GroupKey: TypeAlias = Literal["batch", "period", "pocket", "currency", "value", "grade", "reason"]
 GROUP_KEYS: tuple[GroupKey, ...] = get_args(GroupKey)
@@ -46,6 +46,7 @@ def report(
         "machines": _machines(database, selection),
         "deposits": deposits(database, selection, newest),
         "by": {",".join(keys): _grouped(rows, _fields(keys)) for keys in groupings},
+        "adjustments": list(adjustments(database, selection)),
         "unaccounted": _unaccounted(database, selection, newest),
         "entries": [entry | {"time": clock_text(entry["time"])} for entry in by_hand],
     }
@@ -95,41 +96,20 @@ def deposits(
             "operator": operator,
             "opened": clock_text(opened),
             "closed": clock_text(closed),
-            **_balance(database, Selection(batch), msgspec.json.decode(declared)),
+            **_standing(database, batch, declared),
         }
         for batch, reference, operator, declared, opened, closed in reversed(rows)
     ]
 
 
-def _signed(texts: Mapping[str, Any], sign: int = 1) -> list[tuple[str, Money]]:
-    return [(currency, sign * money(amount)) for currency, amount in texts.items()]
-
-
-def _balance(
-    database: sqlite3.Connection, batch: Selection, declared: Mapping[str, str]
-) -> dict[str, Any]:
-    rows, keyed_in, corrections = tallies(database, batch), [], {}
-    for entry in entries(database, batch, "key-in", "recount"):
-        if entry["kind"] == "key-in":
-            keyed_in.append((entry["currency"], money(entry["value"]) * entry["count"]))
-        elif entry["pocket"] != REJECT:
-            # A recount covers all that its pocket has had, so it replaces any earlier one.
-            was_counted = _signed(entry["counted"]["value"], -1)
-            corrections[entry["pocket"]] = _signed(entry["value"]) + was_counted
-    counted = value_of(rows)
-    corrected = amounts(part for parts in corrections.values() for part in parts)
-    total = amounts([*counted.items(), *keyed_in, *corrected.items()])
+def _standing(database: sqlite3.Connection, batch: int, declared: str) -> dict[str, Any]:
+    rows = tallies(database, Selection(batch))
     return {
         "items": sum(row.notes for row in rows),
-        "counted": counted,
-        "keyed_in": amounts(keyed_in),
-        "recount_correction": corrected,
-        "total": total,
-        "declared": amounts(_signed(declared)),
-        "difference": amounts([*total.items(), *_signed(declared, -1)]) if declared else {},
+        **asdict(balance(database, batch, rows, msgspec.json.decode(declared))),
         "suspect": sum(row.suspect for row in rows),
         "unaccounted": sum(row.notes for row in rows if not row.pocket),
-        "recount": to_recount(database, batch),
+        "recount": to_recount(database, Selection(batch)),
     }
 
 

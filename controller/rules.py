@@ -8,7 +8,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from notesort.core import REASONS, Direction, Grade, InputError, Verdict, money
+from notesort.core import GRADES, REASONS, Design, Direction, Grade, InputError, Verdict, money
 
 REJECT = "reject"
 Trait: TypeAlias = Literal["currency", "value", "series", "side", "direction"]
@@ -55,14 +55,22 @@ class Rule(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
 
     def takes(self, verdict: Verdict) -> bool:
         # A reject has no value to count, so only a rule that asks for rejects gets them.
-        grades = self.grade or ((*RECOGNISED, "reject") if self.reason else RECOGNISED)
+        grades = self.grade or (GRADES if self.reason else RECOGNISED)
         return (
             verdict.grade in grades
-            and (not self.currency or verdict.currency in [name.upper() for name in self.currency])
-            and (not self.value or verdict.value in self.value)
-            and (not self.series or verdict.series in self.series)
+            and self.takes_design(verdict.design)
             and (not self.direction or verdict.direction in self.direction)
             and (not self.reason or any(reason in self.reason for reason in verdict.reasons))
+        )
+
+    def takes_design(self, design: Design | None) -> bool:
+        if not (self.currency or self.value or self.series):
+            return True
+        return (
+            design is not None
+            and (not self.currency or design.currency in map(str.upper, self.currency))
+            and (not self.value or design.value in self.value)
+            and (not self.series or design.series in self.series)
         )
 
 

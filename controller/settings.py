@@ -19,14 +19,14 @@ class SortSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     rate: Annotated[float, Meta(gt=0, le=100_000)] | None = None
     """Notes a minute, or else the module's usual rate."""
     withdrawn: tuple[str, ...] = ()
-    """Designs to treat as unfit, like "USD 100 series 1990"."""
+    """Designs to treat as unfit, like "USD 100 series 1990" or "USD 100"."""
     pictures_mb: Annotated[float, Meta(ge=0)] = 200
     """How much of the journal the pictures of rejected and unfit notes may take."""
     limits: Limits = msgspec.field(default_factory=Limits)
     modes: dict[str, Mode] = {}
 
     def __post_init__(self) -> None:
-        for name in ("value", "strap_value"):
+        for name in ("value", "strap", "strap_value"):
             if (amount := getattr(self, name)) is not None and money(amount) <= 0:
                 raise InputError(f"{name} must be above 0")
 
@@ -40,10 +40,13 @@ class SortSettings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
         return mode.with_straps(self.strap, self.strap_value)
 
     def withdrawn_of(self, designs: tuple[Design, ...]) -> frozenset[Design]:
-        names = {str(design).casefold(): design for design in designs}
-        if unknown := [name for name in self.withdrawn if name.casefold() not in names]:
-            raise InputError(
-                f"withdrawn: the model has no design {unknown[0]!r}. "
-                f"Write it like {str(designs[-1])!r}."
-            )
-        return frozenset(names[name.casefold()] for name in self.withdrawn)
+        withdrawn = set[Design]()
+        for name in self.withdrawn:
+            wanted = " ".join(name.casefold().split())
+            if not (named := {d for d in designs if wanted in map(str.casefold, d.names)}):
+                raise InputError(
+                    f"withdrawn: the model has no design {name!r}. "
+                    f"Write it like {str(designs[-1])!r}."
+                )
+            withdrawn |= named
+        return frozenset(withdrawn)

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from notesort.controller import batches, desk
+from notesort.controller.balance import balance
 from notesort.controller.capture import Recorder
 from notesort.controller.checks import check_setup
 from notesort.controller.control import ControlServer, Reply
@@ -21,7 +22,7 @@ from notesort.controller.records import BatchClosed, Deposit, Result, Run
 from notesort.controller.settings import SortSettings
 from notesort.controller.sorter import Sorter
 from notesort.controller.status import status_of
-from notesort.controller.totals import Selection, summary
+from notesort.controller.totals import Selection, summary, tallies
 from notesort.controller.writer import Writer
 from notesort.core import InputError, Model, NotesortError
 from notesort.driver import Device, DeviceError, Scan
@@ -39,7 +40,6 @@ class Station:
     """`open_sorter` makes one."""
 
     run: Run
-    deposit: Deposit
 
     def __init__(
         self,
@@ -60,7 +60,7 @@ class Station:
         self.on_tick: list[Callable[[], None]] = []
         """Each is called many times a second, from the loop, and must not wait for anything."""
         self._control, self._forget_unknown = control, forget_unknown_run
-        self._batch = 0
+        self._batch, self.deposit = 0, Deposit()
         self._count()
         self.sorter = self._resumed()
         self.writer = Writer(journal, self._count)
@@ -84,14 +84,15 @@ class Station:
         settings: SortSettings | None = None,
         model: Model | None = None,
         deposit: Deposit | None = None,
+        batch: int | None = None,
     ) -> None:
         """Begins a new run. The belt must be clear and the journal written."""
         settings, model = settings or self.settings, model or self.model
         check_setup(self.device, model, settings)
+        database = self.journal.connection
+        self._batch, self.deposit, records = batches.opening(database, deposit, batch)
         self.settings, self.model = settings, model
         self._judge = Judge(model, settings.limits, self.device.geometry)
-        database = self.journal.connection
-        self._batch, self.deposit, records = batches.opening(database, deposit)
         self.run = batches.new_run(database, self._batch, self.device.greeting, model, settings)
         self.sorter.records += records
         pockets = batches.pockets_for(database, self.run)
@@ -245,7 +246,10 @@ class Station:
             self._replies.pop()(status_of(self))
 
     def _count(self) -> None:
-        self.summary = summary(self.journal.connection, Selection(self._batch))
+        database, batch = self.journal.connection, Selection(self._batch)
+        rows = tallies(database, batch)
+        self.summary = summary(database, batch, rows)
+        self.balance = balance(database, self._batch, rows, self.deposit.declared)
 
     def _check_patience(self) -> None:
         if not self.link_error and not self.writer.error:

@@ -77,6 +77,7 @@ def status_of(station: "Station") -> dict[str, Any]:
         "batch": run.batch,
         "deposit": station.deposit,
         "summary": station.summary,
+        "balance": station.balance,
         "pockets": run.pockets,
         "holding": sorter.pockets.holding() if sorter.pockets else {},
         "mode": settings.mode_choice,

@@ -77,6 +77,8 @@ class Summary(Struct):
     recount: list[str]
     """Pockets whose totals may be wrong until an operator recounts them."""
     suspect: int
+    on_belt: int
+    """Those of `unaccounted` that were last seen on their way to a pocket."""
 
 
 @cache
@@ -184,4 +186,5 @@ def summary(
         },
         recount=to_recount(database, selection),
         suspect=sum(row.suspect for row in rows),
+        on_belt=travelling,
     )

@@ -25,7 +25,6 @@ from notesort.driver.receiver import Message, Scan
 from notesort.driver.speed import belt_speed
 
 SHEETS = 200
-"""Enough for every rule. With 30, all but the last are tested."""
 TAG = 0x0123_4567_89AB_CDEF
 
 
@@ -77,7 +76,9 @@ class _Rig:
 
     def drive(self, sheets: int) -> Drive:
         if self.device.status.hopper_empty:
-            raise Skipped(f"The hopper is empty. Put {SHEETS} sheets in it.")
+            raise DeviceError(
+                f"The hopper is empty, so this is untested. Put {SHEETS} sheets in it."
+            )
         return Drive(self.boot, 0, self.speed, self.device.status.last_item + sheets)
 
     def feed_one(self, on_scan: Callable[[Scan], object] = lambda _: None) -> Event:
@@ -237,7 +238,9 @@ def stops_feeding_before_its_event_log_fills(rig: _Rig) -> None:
         f"{status.last_item - first} sheets left {len(heard)} events, not two each.",
     )
     if status.hopper_empty:
-        raise Skipped(f"The hopper ran out first. Put {SHEETS} sheets in it.")
+        raise DeviceError(
+            f"The hopper ran out first, so this is untested. Put {SHEETS} sheets in it."
+        )
 
 
 RULES = (

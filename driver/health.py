@@ -8,8 +8,9 @@ from notesort.driver.receiver import Receiver, Scan
 
 EVERY_SCANS = 4
 SAMPLES = 32
-LED_RANGE = (0.8, 1.15)
-"""Outside this share of its calibrated brightness, noise rises or white clips."""
+LED_RANGE = (0.93, 1.15)
+"""Outside this share of its calibrated brightness, noise begins to pass for wear, or white
+clips."""
 STREAK_CONTRAST = 0.1
 _NEIGHBOURS = 40
 
@@ -51,8 +52,8 @@ class Health:
             if not LED_RANGE[0] <= led <= LED_RANGE[1]:
                 change = "faded" if led < 1 else "brightened"
                 warnings.append(
-                    f"The LED of sensor {sensor} has {change} since calibration. Run `notesort "
-                    "calibrate`."
+                    f"The LED of sensor {sensor} has {change} since calibration, "
+                    "which can make fit notes unfit. Run `notesort calibrate`."
                 )
             if streaks:
                 warnings.append(

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from PIL.PngImagePlugin import PngInfo
 
 from notesort.core import REASONS, Inspector, Verdict
 from notesort.core.files import atomically
 from notesort.core.native import Pixels, lib, view
 from notesort.models.drawing import DAMAGE, Overlay, squared
 
+MARK = "notesort explanation"
 PER_MM = 5
 OUTLINE, REGION = "#3ddc84", "#40a9ff"
 LINE_PIXELS, MARGIN = 24, 10
@@ -36,16 +38,18 @@ def explain(inspector: Inspector, frame: Pixels, verdict: Verdict, path: Path) -
     if class_index >= 0 and model.method != "paper":
         lines += _likeness_lines(inspector)
         tiles = _tile_map(inspector)
+    about = PngInfo()
+    about.add_text("Title", MARK)
     with atomically(path) as draft:
-        _page(overlay.picture, lines, tiles).save(draft, "PNG")
+        _page(overlay.picture, lines, tiles).save(draft, "PNG", pnginfo=about)
 
 
 def _fitness_lines(inspector: Inspector, verdict: Verdict) -> Iterator[str]:
     limits = inspector.limits.of(inspector.model.classes[inspector.stages.match.class_index][0])
     if verdict.soil is not None:
         yield f"Soil: {verdict.soil:.3f}, limit {limits.soil:g}"
-    if verdict.wear is not None:
-        yield f"Wear (blue region): {verdict.wear:.3f}, limit {limits.wear:g}"
+    wear = "not taught" if verdict.wear is None else f"{verdict.wear:.3f}, limit {limits.wear:g}"
+    yield f"Wear (blue region): {wear}"
     for defect in verdict.faces[0].defects:
         size = f"{defect.length_mm:.1f} x {defect.width_mm:.1f} mm"
         yield f"{defect.kind} (red): {size}, {defect.area_mm2:.0f} mm2"
@@ -58,8 +62,9 @@ def _likeness_lines(inspector: Inspector) -> Iterator[str]:
     yield f"Compared with {design}, direction {direction}. Below, red tiles match worse than usual."
     yield f"Likeness: {match.likeness:.2f}, at least {face['least_likeness']:.2f}"
     yield f"Lead over look-alikes: {match.lead:.2f}, at least {face['least_lead']:.2f}"
-    missing = (*match.missing, *face["most_missing"])
-    yield "Missing print: {:.0f} and {:.0f} pixels, at most {:.0f} and {:.0f}".format(*missing)
+    places = "in most tiles", "where it tells the value"
+    for place, pixels, most in zip(places, match.missing, face["most_missing"], strict=True):
+        yield f"Missing print {place}: {pixels:.0f} pixels, at most {most:.0f}"
 
 
 def _tile_map(inspector: Inspector) -> Image.Image:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from difflib import get_close_matches
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -81,10 +82,22 @@ def find_header(path: Path) -> tuple[int, str, list[str]]:
                     raise InputError(
                         f"{path}, row {number}: the column {repeated[0]!r} appears twice."
                     )
+                _check_spelling(names, f"{path}, row {number}")
                 return number, separator, names
     raise InputError(
         f"{path} has no header row with a 'file' column. The columns are {', '.join(COLUMNS)}."
     )
+
+
+def _check_spelling(names: list[str], origin: str) -> None:
+    """Other columns are ignored, but a misspelt one would silently lose its labels."""
+    missing = set(COLUMNS).difference(names)
+    for name in set(names).difference(COLUMNS, ["notes"]):
+        for meant in get_close_matches(name, missing, n=1, cutoff=0.75):
+            raise InputError(
+                f"{origin}: the column {name!r} looks like {meant!r}. "
+                "Spell it so, or give it a very different name to have it ignored."
+            )
 
 
 @contextmanager

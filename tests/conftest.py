@@ -19,15 +19,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_addoption(parser):
-    parser.addoption("--device", help="Test the machine at this URL, and nothing else.")
-    parser.addoption("--deck", help="With --device: the label table of the notes in its hopper.")
-    parser.addoption("--model", help="With --device: a model that knows them.")
-
-
-def pytest_collection_modifyitems(config, items):
-    if config.getoption("--device"):
-        items[:] = [item for item in items if item.path.name == "test_machine.py"]
+collect_ignore = ["test_machine.py"]  # `--device` names it outright.
 
 
 @pytest.fixture(autouse=True)

@@ -99,16 +99,18 @@ def test_a_misplaced_sensor_is_named(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("flaw", "warning"), [("led_fade=0.3", "faded"), ("dust_mm=80", "dirty near 80 mm"), ("", None)]
+    ("flaw", "warning"),
+    [("led_fade=0.05", "faded"), ("dust_mm=80", "dirty near 80 mm"), ("", None)],
 )
 def test_sorting_speaks_up_about_the_sensor_before_grades_drift(flaw, warning):
     with (
         open_sorter(f"mock:?notes=200&{flaw}") as station,
         open_sorter("mock:?notes=200") as healthy,
     ):
-        soils = [
-            [result.verdict.soil or 0 for result in own.results()] for own in (station, healthy)
-        ]
+        verdicts = [[result.verdict for result in own.results()] for own in (station, healthy)]
+    soils = [[verdict.soil or 0 for verdict in own] for own in verdicts]
+    unfit = [[verdict.grade == "unfit" for verdict in own] for own in verdicts]
+    assert "dust" in flaw or np.not_equal(*unfit).mean() <= 0.01  # Dust comes all at once.
     assert [warning in text for text in station.device.health.warnings] == [True] * bool(warning)
     assert np.abs(np.subtract(*soils)).max() < 0.005
 
@@ -135,16 +137,12 @@ def test_the_belt_is_held_to_what_loses_nothing(tmp_path, query, limit):
 def test_the_doctor_moves_nothing_unless_asked(tmp_path, monkeypatch):
     machine = Rig(tmp_path, "", monkeypatch).machine
     with open_device("mock:", raw=True) as device:
-        start = device.status.position
-        assert [finding.result for finding in examine(device, None, move=False)] == ["ok"] * 6 + [
-            "skipped"
-        ] * 2
-        assert device.status.position == start
-        assert list(machine._board.gate_moved_at) == [0] * lib.NS_GATES_MAX
-        assert [
-            finding for finding in examine(device, None, move=True) if finding.result != "ok"
-        ] == []
-        assert device.status.position != start and machine.hopper.picked == 0
+        before = device.status.position, list(machine._board.gate_moved_at)
+        results = [finding.result for finding in examine(device, None, move=False)]
+        assert results == ["ok"] * 6 + ["skipped"] * 2
+        assert (device.status.position, list(machine._board.gate_moved_at)) == before
+        assert {finding.result for finding in examine(device, None, move=True)} == {"ok"}
+        assert device.status.position != before[0] and machine.hopper.picked == 0
 
 
 @pytest.mark.parametrize(
@@ -182,6 +180,11 @@ def test_the_doctor_names_each_fault_and_its_remedy(tmp_path, monkeypatch, check
 def test_the_module_core_conforms():
     lines = notesort("doctor", "--conformance", "--device", "mock:").stdout.splitlines()
     assert [line.split()[0] for line in lines] == ["ok"] * (1 + len(RULES))
+
+
+def test_conformance_fails_without_the_sheets_to_test_it():
+    printed = notesort("doctor --conformance --device mock:?notes=0", status=1).stdout
+    assert "The hopper is empty" in printed
 
 
 def no_watchdog(module):

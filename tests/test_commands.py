@@ -1,14 +1,18 @@
 """The commands, as a user runs them."""
 
 import csv
+import importlib.metadata
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from notesort.models import read_labels
+from notesort.models import DEMO_MODEL, read_labels
+from notesort.tools.cli import main
 from support import json_lines, notesort
 
 VERDICT = (
@@ -133,6 +137,10 @@ def test_evaluate_gives_the_papers_tables_and_a_self_contained_report(frames, tm
         (["sort", "--declared", "XTS=lots"], "declared"),
         (["sort", "--config", "no.toml"], "no.toml"),
         (["sort", "--strap", "0"], "strap"),
+        (["sort", "--stopped"], "needs --wait"),
+        (["sort", "--declared", "XTS=1,200"], "write a plain number"),
+        (["sort", "--mode", "single", "--value", "3"], "no design of the value 3"),
+        (["sort", "--journal", "j.db", "--trace", "j.db"], "a file each"),
         (["train", "bad.csv", "-o", "m.npz"], "bad.csv, row 3: Can't read the picture gone.png"),
         (["train", "bad.csv", "-o", "no/m.npz"], "doesn't exist"),
         (["train", "bad.csv", "-o", "m.npz", "--wavelet", "sym4"], "haar or db1"),
@@ -154,6 +162,43 @@ def test_bad_input_names_its_cause_and_leaves_nothing_behind(frames, tmp_path, a
     done = notesort(*arguments, status=2, cwd=tmp_path)
     assert cause in done.stderr and not done.stdout
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["bad.csv"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train few.csv -o",
+        "evaluate few.csv --model demo.npz --export",
+        "evaluate few.csv --model demo.npz --html",
+        "classify one.png --explain",
+        "sort --device mock:?notes=1 --trace",
+        "calibrate -o",
+        "mock --truth",
+    ],
+)
+def test_an_output_replaces_only_its_own_kind(frames, tmp_path, monkeypatch, capsys, command):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(frames / "000001.png", "one.png")
+    shutil.copy(DEMO_MODEL, "demo.npz")
+    Path("few.csv").write_text("file,currency,value,direction\none.png,XTS,1,A\n")
+
+    def status_with(output):
+        with pytest.raises(SystemExit) as ended:
+            main([*command.split(), output])
+        return ended.value.code
+
+    for victim in map(Path, ("one.png", "few.csv")):
+        before = victim.read_bytes()
+        assert status_with(victim.name) == 2 and "exists and is not" in capsys.readouterr().err
+        assert victim.read_bytes() == before
+    if command.startswith(
+        ("train", "evaluate", "classify", "calibrate")
+    ):  # The rest need a process.
+        assert status_with("new") == status_with("new") == 0
+
+
+def test_version():
+    assert notesort("--version").stdout == f"notesort {importlib.metadata.version('notesort')}\n"
 
 
 def test_a_missing_extra_is_named():

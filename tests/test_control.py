@@ -9,7 +9,7 @@ import pytest
 
 from notesort.controller import Deposit, SortSettings, open_sorter
 from notesort.controller.control import send_order
-from notesort.controller.orders import GetStatus, OpenDeposit
+from notesort.controller.orders import GetStatus, KeyIn, OpenDeposit, Recount, SetMode
 from notesort.core import Limits
 from notesort.models import read_labels
 from notesort.tools.children import child, served_mock
@@ -163,3 +163,45 @@ def test_a_long_text_report_says_that_it_lists_only_the_last_batches(tmp_path):
         list(station.results())
     assert "Batches: the last 50" in notesort("report --journal", tmp_path / "j.db").stdout
     assert len(report(tmp_path / "j.db")["deposits"]) == 60
+
+
+def obeyed(station, *orders):
+    """The answer to each order, given once the hopper is empty."""
+    answers = []
+    while not (station.device.status.hopper_empty and station.sorter.settled):
+        station._step()
+    for order in orders:
+        station.order(order, answers.append)
+    list(station.results())
+    return answers
+
+
+def test_entries_by_hand_are_checked_echoed_and_exported(tmp_path):
+    journal, signed = tmp_path / "j.db", {"who": "supervisor", "why": "check"}
+    with open_sorter("mock:?notes=10", journal=journal) as station:
+        keyed, too_many, _, _, recounted, _, empty, reopened, missing = obeyed(
+            station,
+            KeyIn("usd", Decimal(2), count=2, **signed),
+            KeyIn("USD", Decimal(2), count=-3, **signed),
+            SetMode("count"),
+            Recount("fit", 1, value={"XTS": Decimal(1)}, **signed),
+            Recount("fit", 12, value={"XTS": Decimal(1000)}, **signed),
+            OpenDeposit(),
+            Recount("counted", 1, value={"XTS": Decimal(1)}, **signed),
+            OpenDeposit(batch=1),
+            OpenDeposit(batch=9),
+        )
+    assert keyed["balance"].keyed_in == {"USD": 4} and "Only 2 of USD 2" in too_many["error"]
+    assert "no notes" in empty["error"] and "no batch 9" in missing["error"]
+    total = {"USD": 4, "XTS": 1000 + station.summary.pockets["unfit"].value["XTS"]}
+    assert recounted["balance"].total == reopened["balance"].total == total
+    for grouping in ("", "--by batch", "--by grade"):
+        table = notesort(f"report --format csv {grouping} --journal", journal).stdout
+        rows = list(csv.DictReader(io.StringIO(table)))
+        assert {name: sum(int(row[f"amount_{name}"]) for row in rows) for name in total} == total
+    assert "fit: found 12 notes (XTS 1000)" in notesort("report --journal", journal).stdout
+
+
+def test_sort_says_whether_a_deposit_balanced():
+    printed = notesort("sort --device mock:?notes=2 --declared xts=100").stdout
+    assert "Declared: XTS 100. Difference: XTS 2." in printed

@@ -11,6 +11,9 @@ import pytest
 
 from notesort.core import REASONS, Limits
 from notesort.driver.mock.settings import MockSettings
+from notesort.models import DEMO_MODEL
+from notesort.models.specimen.export import write_specimens
+from notesort.tools.children import served_mock
 from notesort.tools.config import load_config
 from support import ROOT, json_lines, notesort
 from support.native import run
@@ -54,6 +57,16 @@ def test_the_tutorial(tmp_path):
 )
 def test_the_python_examples(example, tmp_path):
     assert run(sys.executable, "-c", example, cwd=tmp_path)
+
+
+def test_the_hardware_tests_pass_on_the_mock(tmp_path):
+    write_specimens(tmp_path / "deck", 12, 21)
+    table = tmp_path / "deck/labels.csv"
+    relaxed = "--rate=400", "--first-gate-mm=1500", "--buffer-kib=8192"
+    with served_mock("--deck", table, "--notes=24", *relaxed) as url:
+        options = "--device", url, "--deck", table, "--model", DEMO_MODEL
+        printed = run(sys.executable, "-m", "pytest", *options, cwd=ROOT)
+    assert "Put the same notes back" in printed and "2 passed in" in printed
 
 
 def test_the_settings_example(tmp_path):

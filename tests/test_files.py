@@ -55,6 +55,7 @@ def test_a_clean_table(tmp_path):
         CLEAN.replace("sub/", "sub\\").replace("1000", '"1,000.00"'),
         CLEAN.replace("1000", "1 000").replace(",,,,\n", "\n"),
         CLEAN.replace("1000", "1E+03"),
+        CLEAN.replace("width_mm", "width_mm,notes,source,date"),
         CLEAN.replace("USD", "\uff35\uff33\uff24"),
     ],
 )
@@ -77,6 +78,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, text):
         (CLEAN.replace("b.png", ""), "row 3: the file is missing"),
         (CLEAN.replace("USD,0.5", ",0.5"), "row 3: it has a value but no currency"),
         (CLEAN.replace("series", "value"), "'value' appears twice"),
+        (CLEAN.replace("fitness", "fitnes"), "'fitnes' looks like 'fitness'"),
         (CLEAN.replace("file", "name"), "no header row"),
         (CLEAN.splitlines()[0], "no rows"),
         (CLEAN.encode("utf-16"), "UTF-8"),

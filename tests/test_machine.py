@@ -1,6 +1,6 @@
 """Hardware in the loop: pytest --device URL [--deck LABELS --model FILE].
 
-With no options these run on the mock.
+test_docs.py points it at the mock.
 """
 
 from collections import Counter
@@ -9,57 +9,52 @@ import pytest
 
 from notesort.controller import open_sorter
 from notesort.models import read_labels
-from notesort.models.specimen.export import write_specimens
-from notesort.tools.children import served_mock
 from support.links import keeps_the_contract
 
 RELOAD_S = 300
 
 
-@pytest.fixture(scope="module")
-def machine(request, tmp_path_factory):
-    """Its URL, and the label table of the notes in its hopper."""
-    if url := request.config.getoption("--device"):
-        yield url, request.config.getoption("--deck")
-        return
-    write_specimens(deck := tmp_path_factory.mktemp("deck"), 12, 21)
-    with served_mock(
-        "--deck", deck, "--notes=24", "--rate=400", "--first-gate-mm=1500", "--buffer-kib=8192"
-    ) as url:
-        yield url, deck
+def test_the_link_keeps_its_contract(pytestconfig):
+    keeps_the_contract(pytestconfig.getoption("--device"))
 
 
-def test_the_link_keeps_its_contract(machine):
-    keeps_the_contract(machine[0])
+def fed_twice(url, model, notes, journal):
+    results = []
+    with open_sorter(url, model, journal=journal) as station:
+        station.sorter.pace.last_item = station.device.status.last_item + 2 * notes
+        deadline = station.device.link.now() + RELOAD_S + 10 * notes
+        station.on_tick.append(lambda: station.device.link.now() > deadline and station.stop())
+        print(f"\nSorting the {notes} notes of the deck.")
+        for result in station.results(wait=True):
+            results.append(result)
+            if len(results) == notes:
+                print(f"Put the same notes back in the hopper, within {RELOAD_S} seconds.")
+            if len(results) == 2 * notes:
+                station.stop()
+    totals = station.summary
+    assert (totals.fed, totals.unaccounted, totals.recount) == (2 * notes, 0, [])
+    return results[:notes], results[notes:]
 
 
-def test_a_known_deck_is_sorted_rightly_and_twice_alike(machine, request, tmp_path):
-    """Feed the deck twice. When the hopper empties, put the same notes back in any order."""
-    url, table = machine
+def worth(design):
+    return f"{design.currency} {design.value}" if design else "not a note"
+
+
+def test_a_known_deck_is_sorted_rightly_and_twice_alike(pytestconfig, capsys, tmp_path):
+    url, table, model = map(pytestconfig.getoption, ("--device", "--deck", "--model"))
     if not table:
         pytest.skip("needs --deck, the label table of the notes in the hopper")
-    deck, results = read_labels(table), []
-    with open_sorter(
-        url, request.config.getoption("--model"), journal=tmp_path / "journal.db"
-    ) as station:
-        station.sorter.pace.last_item = station.device.status.last_item + 2 * len(deck)
-        deadline = station.device.link.now() + RELOAD_S + 10 * len(deck)
-        station.on_tick.append(lambda: station.device.link.now() > deadline and station.stop())
-        for result in station.results(wait=True):
-            results.append((result.verdict.design and result.verdict.design.worth, result.pocket))
-            if len(results) == 2 * len(deck):
-                station.stop()
-    first, second = Counter(results[: len(deck)]), Counter(results[len(deck) :])
-    assert station.summary.fed == 2 * len(deck)
-    assert station.summary.unaccounted == 0
-    assert station.summary.recount == []
-    assert Counter(worth for worth, _ in first.elements()) == Counter(
-        note.design and note.design.worth for note in deck
-    )
-    labelled = Counter(
-        (note.design.worth, note.fitness.replace("atm", "fit"))
-        for note in deck
-        if note.design and note.fitness
-    )
-    assert labelled <= first
-    assert first == second
+    deck = read_labels(table)
+    with capsys.disabled():
+        passes = fed_twice(url, model, len(deck), tmp_path / "journal.db")
+    values = Counter(worth(note.design) for note in deck)
+    graded = [note for note in deck if note.design and note.fitness]
+    pockets = Counter(f"{worth(n.design)} in {n.fitness.replace('atm', 'fit')}" for n in graded)
+    found = []
+    for results in passes:
+        print(*(result.as_dict() for result in results), sep="\n")  # Shown if the test fails.
+        assert Counter(worth(result.verdict.design) for result in results) == values
+        found.append(Counter(f"{worth(r.verdict.design)} in {r.pocket}" for r in results))
+        missing = dict(pockets - found[-1])
+        assert not missing, f"Missing: {missing}. Is each note well clear of the limits?"
+    assert found[0] == found[1]

@@ -12,7 +12,7 @@ from notesort.controller.pockets import Pockets
 from notesort.controller.rules import mode_for
 from notesort.core import Design, InputError, Limits, Verdict
 from notesort.tools.config import load_config
-from support import sort_mock
+from support import notesort, sort_mock
 
 
 def by_pocket(tmp_path, trait, query="", **settings):
@@ -72,6 +72,11 @@ def test_a_withdrawn_series_is_unfit(tmp_path):
         tmp_path, lambda line: (line["value"], line["series"]), withdrawn=("xts 100 series a",)
     )
     assert (100, "A") in found["unfit"] - found["fit"]
+
+
+def test_a_withdrawn_value_covers_all_its_series(demo):
+    withdrawn = SortSettings(withdrawn=("xts 100",)).withdrawn_of(demo.designs)
+    assert withdrawn == {Design("XTS", 100, "A"), Design("XTS", 100, "C")}
 
 
 def test_a_suspect_note_gets_a_spare_pocket_or_else_stops_the_feed(tmp_path):
@@ -160,13 +165,15 @@ def test_a_users_own_mode(tmp_path):
         (OWN.replace('to = ["rest"]', 'to = ["other"]'), r"modes.mine.*rules\[1\].to"),
         (OWN.replace('"atm"', '"good"'), r"modes.mine.*rules\[0\].grade\[0\]"),
         (OWN.replace("strap = 100", "strap = 0"), r"modes.mine.*pockets\[0\].strap"),
-        (OWN.replace("strap =", "straps ="), "unknown field `straps`"),
+        (OWN.replace("strap =", "straps ="), "unknown key `straps`. Did you mean `strap`"),
         (OWN.replace('name = "rest"', 'name = "reject"'), r"pockets\[1\].name"),
         ("[limits]\nsoil = 'low'", "limits.soil"),
         ("[limits.only.USD100]\nsoil = 0.1", "with a space"),
         ("[limits.only.'USD $5']\nsoil = 0.1", "not an amount"),
         ("strap_value = 0", "strap_value must be above 0"),
-        ("devise = 'mock:'", "unknown field `devise`"),
+        ("devise = 'mock:'", "unknown key `devise`. Did you mean `device`"),
+        ("[panel]\npin = 2468", "panel.pin: put it in quotes"),
+        ("[limits]\nsoil = 6", "optical density"),
         ("mode = ", "not TOML"),
     ],
 )
@@ -180,6 +187,22 @@ def test_limits_for_one_value_apply_however_it_is_written():
     limits = Limits(only={" usd  100.00": {"soil": 0.01}}).changed({"hole_mm2": 2}, "Usd 100")
     assert limits.of(Design("USD", 100)) == Limits(soil=0.01, hole_mm2=2)
     assert limits.of(Design("USD", 10)) == Limits()
+
+
+def test_another_mode_on_the_command_line_drops_the_files_value(tmp_path):
+    (tmp_path / "s.toml").write_text('mode = "single"\nvalue = 20')
+    assert load_config(tmp_path / "s.toml", mode="count").mode_on(2).pockets[0].name == "counted"
+    assert load_config(tmp_path / "s.toml", mode="single").value == 20
+
+
+def test_settings_that_match_no_design_are_pointed_out(tmp_path):
+    typos = (
+        OWN.replace("value = [50, 100]", 'currency = ["XST"]') + "[limits.only.'XTS 3']\nsoil = 0"
+    )
+    (tmp_path / "s.toml").write_text(typos)
+    said = notesort("sort --device mock:?notes=1 --config", tmp_path / "s.toml").stderr
+    assert "rules[0] takes no design" in said and "limits for XTS 3 apply to no design" in said
+    assert "rules[1]" not in said
 
 
 def test_a_mode_with_more_pockets_than_the_machine_is_refused(tmp_path):

@@ -105,6 +105,12 @@ def test_a_slow_host_rejects_late_notes_and_slows_the_belt_until_it_keeps_up(tmp
     assert all((result.pocket, result.verdict.value) == ("reject", None) for result in late)
 
 
+def test_a_gate_that_has_never_moved_lets_a_note_pass_wherever_the_encoder_wraps(tmp_path):
+    for pulses in range(2000, 2200, 20):
+        query = f"notes=2&perfect=1&soil=0.2&encoder_start={2**32 - pulses}"
+        assert not sort_mock(tmp_path, query)[1].unaccounted
+
+
 def test_notes_too_close_for_a_gate_are_rejected_not_jammed(tmp_path, monkeypatch):
     monkeypatch.setattr("notesort.driver.mock.machine.PICK_LEAD_MM", 12)
     monkeypatch.setattr("notesort.driver.mock.machine.PITCH_MM", 84)

@@ -31,7 +31,7 @@ EXTRAS = {
 
 def _overview() -> typer.Typer:
     app = typer.Typer(
-        help="An open driver and controller for banknote sorters.",
+        help="An open driver and controller for banknote sorters. --version says which.",
         add_completion=False,
         rich_markup_mode=None,
         no_args_is_help=True,
@@ -52,6 +52,11 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if arguments[:1] == ["--config"] and len(arguments) > 2:  # It may also come before the command.
         arguments = [arguments[2], *arguments[:2], *arguments[3:]]
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        print(f"notesort {version('notesort')}")
+        return
     if not arguments or arguments[0] not in COMMANDS:
         _overview()(arguments, prog_name="notesort")
     # Work is spread over the cores by note. A thread pool inside BLAS would only contend with that.

@@ -1,6 +1,8 @@
 """The settings file, which gives every command the same machine, model, journal and rules."""
 
+import re
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
@@ -14,6 +16,19 @@ if TYPE_CHECKING:
     from typing_extensions import TypeForm
 
 Shape = TypeVar("Shape")
+_PLAIN_WORDS = {
+    "Object contains unknown field": "unknown key",
+    "Object missing required field": "it needs",
+    "Invalid decimal string": "write a plain number, like 1200 or 0.5",
+    "Invalid enum value": "there is no choice",
+    "Expected `str`, got `int`": "put it in quotes",
+    "Expected": "expected",
+    "`str`": "text",
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`array`": "a list",
+    "`object`": "a table",
+}
 
 
 class PanelSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -57,7 +72,21 @@ def checked(fields: object, shape: "TypeForm[Shape]", origin: object, strict: bo
         converted: Shape = msgspec.convert(fields, shape, strict=strict)
         return converted
     except msgspec.ValidationError as error:
-        raise InputError(f"{origin}: {str(error).replace('$.', '')}.") from error
+        raise InputError(f"{origin}: {_in_plain_words(str(error), shape)}") from error
+
+
+def _in_plain_words(problem: str, shape: object) -> str:
+    what, _, place = problem.partition(" - at ")
+    for jargon, plain in _PLAIN_WORDS.items():
+        what = what.replace(jargon, plain)
+    key = re.sub(r"`|\$\.?|\[\.\.\.\]", "", place)
+    sentence = f"{key}: {what}." if key else f"{what}."
+    if unknown := re.search(r"unknown key `(.*)`", what):
+        tables = msgspec.json.schema(shape).get("$defs", {}).values()
+        keys = {name for table in tables for name in table.get("properties", ())}
+        for near in get_close_matches(unknown[1], keys - {unknown[1]}, n=1):
+            return f"{sentence} Did you mean `{near}`?"
+    return sentence
 
 
 def load_config(path: Path | None, **options: object) -> Config:
@@ -67,7 +96,10 @@ def load_config(path: Path | None, **options: object) -> Config:
         for name, value in options.items()
         if value is not None
     }
-    return checked((_read_settings(path) if path else {}) | given, Config, "Bad option")
+    fields = _read_settings(path) if path else {}
+    if given.get("mode", "single") != "single":  # The file's value belongs to the file's mode.
+        fields.pop("value", None)
+    return checked(fields | given, Config, "Bad option")
 
 
 def _read_settings(path: Path) -> dict[str, Any]:

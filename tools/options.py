@@ -1,12 +1,14 @@
 """The options that several commands share."""
 
 import re
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
 from notesort.core import InputError
+from notesort.core.files import check_writable
 
 ConfigFile = Annotated[
     Path | None,
@@ -52,6 +54,13 @@ Rate = Annotated[
 TraceFile = Annotated[
     Path | None, typer.Option("--trace", metavar="FILE", help="Write every wire message, decoded.")
 ]
+
+
+def open_trace(path: Path | None) -> AbstractContextManager[TextIO | None]:
+    if not path:
+        return nullcontext()
+    check_writable(path, b" > Hello(", "a trace")
+    return path.open("w")
 
 
 def pairs(texts: list[str] | None, option: str, example: str) -> dict[str, str]:

@@ -23,6 +23,10 @@ def say(message: str) -> None:
     Console(stderr=True, soft_wrap=True).print(Text(plain(message)))
 
 
+def several(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def amounts_text(amounts: Mapping[str, object]) -> str:
     return ", ".join(f"{currency} {amount:,}" for currency, amount in amounts.items())
 
@@ -55,7 +59,7 @@ def progress_bars() -> Iterator[Progress]:
             if step not in tasks:
                 tasks[step] = bars.add_task(step)
             if done == 1 and not console.is_terminal:
-                say(f"{step}: {total:,}" if total else step)
+                say(f"{step}: {total:,}" if total else f"{step}...")
             bars.update(tasks[step], completed=done, total=total or None)
 
         yield progress

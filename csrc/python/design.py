@@ -44,5 +44,10 @@ class Design:
     def worth(self) -> tuple[str, Money]:
         return self.currency, self.value
 
+    @property
+    def names(self) -> tuple[str, str, str]:
+        """What settings may call it: itself, its value and its currency."""
+        return str(self), f"{self.currency} {self.value}", self.currency
+
     def __str__(self) -> str:
         return f"{self.currency} {self.value}" + (f" series {self.series}" if self.series else "")

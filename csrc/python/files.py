@@ -25,12 +25,19 @@ def to_json(value: object) -> str:
     return _JSON.encode(value).decode()
 
 
-def check_writable(path: Path) -> None:
-    """For failing before a long job, not after it."""
+def check_writable(path: Path, mark: bytes, kind: str) -> None:
+    """For failing before a long job. Only a file with the mark near its start may be replaced, so
+    that a slip of the hand can't destroy a journal, a table or a scan."""
     if not path.absolute().parent.is_dir():
         raise InputError(f"Can't write {path}: the folder {path.parent} doesn't exist.")
     if path.is_dir():
         raise InputError(f"Can't write {path}: it is a folder. Give a file's name.")
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if mark not in file.read(256):
+                raise InputError(
+                    f"{path} exists and is not {kind}. Remove it, or give another name."
+                )
 
 
 @contextmanager

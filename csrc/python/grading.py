@@ -69,6 +69,8 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
                     raise InputError(f"There is no limit {name!r}, only {', '.join(own)}")
                 if not (limit >= 0 or (name == "wear" and limit < 0)):
                     raise InputError(f"The limit {name} must be 0 or more, not {limit}")
+                if name.endswith("soil") and limit > 1:
+                    raise InputError(f"The limit {name} is an optical density, like 0.06, up to 1")
         only: dict[str, dict[str, float]] = {}
         for scope, changes in self.only.items():
             only.setdefault(_scope(scope), {}).update(changes)
@@ -83,8 +85,8 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
         return msgspec.structs.replace(self, **changes)
 
     def of(self, design: Design) -> "Limits":
-        currency, value = design.worth
-        changes = self.only.get(currency, {}) | self.only.get(f"{currency} {value}", {})
+        _, value, currency = design.names
+        changes = self.only.get(currency, {}) | self.only.get(value, {})
         return msgspec.structs.replace(self, only={}, **changes)
 
 

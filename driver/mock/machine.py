@@ -12,9 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TextIO
 
 from notesort.core import InputError
-from notesort.core.files import to_json
+from notesort.core.files import check_writable, to_json
 from notesort.core.native import ffi, kernels, lib
 from notesort.driver.mock.hopper import Hopper, Paper
 from notesort.driver.mock.sensor import Sensors
@@ -42,6 +43,11 @@ class _Item:
     diverted_to: int | None = None
 
 
+def _new_truth(path: Path) -> TextIO:
+    check_writable(path, b'{"item":', "a truth file")
+    return path.open("w", buffering=1)
+
+
 class Machine:
     def __init__(self, settings: MockSettings) -> None:
         self.settings, self.hopper = settings, Hopper(settings)
@@ -63,7 +69,7 @@ class Machine:
         self._buffer = ffi.new("uint8_t[]", settings.buffer_kib << 10)
         self.wire = Wire(self._module, settings.link_kib_s << 10, self.hopper.geometry.row_pixels)
         try:
-            self._truth = Path(settings.truth).open("w", buffering=1) if settings.truth else None  # noqa: SIM115
+            self._truth = _new_truth(Path(settings.truth)) if settings.truth else None
         except OSError as error:
             raise InputError(
                 f"Can't write the truth file {settings.truth}: {error.strerror}."
@@ -117,6 +123,7 @@ class Machine:
         board.crc32c, board.buffer, board.greeting = kernels().crc32c, self._buffer, greeting
         lib.ns_mock_attach(self._board, board)
         self._sensors.power_on()
+        self._board.gate_moved_at = [(self._position - WRAP // 2) & WRAP] * settings.gates  # Never.
         self._entered, self._picked_at = 0, self._position - pitch
         lib.ns_module_start(
             self._module, board, self._position & WRAP, round(self.now_s * 1e6) & WRAP
@@ -218,7 +225,7 @@ class Machine:
     def _reach_gate(self, item: _Item, gate: int) -> None:
         paper, moved_at = item.paper, self._board.gate_moved_at[gate]
         moving = ((self._position - moved_at) & WRAP) < GATE_S * self._speed()
-        if (moving and item.number > 1) or "jam" in paper.faults:
+        if moving or "jam" in paper.faults:
             return  # It crumples here, and no sensor sees it again.
         stuck = "stuck-gate" in paper.faults and gate == int(paper.luck * self.settings.gates)
         if bool(self._board.gate_open[gate]) == stuck:

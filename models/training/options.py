@@ -44,12 +44,7 @@ class Options:
         return list(pywt.Wavelet(self.wavelet).dec_lo)
 
     def region_of(self, design: Design, back: bool) -> Box | None:
-        for name in region_names(design):
+        for name in design.names:
             if box := self.regions.get(name, {}).get("back" if back else "front"):
                 return box
         return None
-
-
-def region_names(design: Design) -> tuple[str, ...]:
-    """What a region for this design may be listed under, most particular first."""
-    return str(design), f"{design.currency} {design.value}", design.currency

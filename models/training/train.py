@@ -18,7 +18,7 @@ from notesort.models.training.advice import Advice, about_designs, about_rows
 from notesort.models.training.cascade import Cascade, fit_cascade
 from notesort.models.training.fitness import learn_fitness
 from notesort.models.training.likeness import Portrait, learn_likeness, registered
-from notesort.models.training.options import Options, region_names
+from notesort.models.training.options import Options
 from notesort.models.training.reference import find_region, learn_reference, region_from_mm
 from notesort.models.training.rivals import find_rivals
 from notesort.models.training.survey import Reading, read
@@ -119,7 +119,7 @@ def _by_face(examples: Sequence[Example], options: Options) -> dict[Face, list[E
             f"Training needs 1 to {DESIGNS_MAX} designs, each with a currency and a value, but "
             f"the labels have {len(designs)}."
         )
-    if unknown := set(options.regions).difference(*map(region_names, designs)):
+    if unknown := set(options.regions).difference(*(design.names for design in designs)):
         raise InputError(
             f"There is a region for {min(unknown)!r}, but no such design in the labels."
         )

@@ -45,7 +45,7 @@ def run(
     settings = load_config(config, device=device, calibration=calibration, rate=rate)
     with open_device(settings.device or "mock:", raw=True) as module:
         path = Path(settings.calibration or usual_path(module.greeting.module))
-        check_writable(path)
+        check_writable(path, b'"exposure":', "a calibration")
         if transport:
             _transport(module, path, sheet_width_mm, settings.rate)
         else:

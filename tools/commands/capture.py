@@ -10,8 +10,16 @@ from notesort.core import NotesortError
 from notesort.driver import open_device
 from notesort.models.recording import check_labels
 from notesort.tools.config import load_config
-from notesort.tools.options import CalibrationFile, ConfigFile, DeviceUrl, Rate, TraceFile, pairs
-from notesort.tools.terminal import on_interrupt, progress_bars, say
+from notesort.tools.options import (
+    CalibrationFile,
+    ConfigFile,
+    DeviceUrl,
+    Rate,
+    TraceFile,
+    open_trace,
+    pairs,
+)
+from notesort.tools.terminal import on_interrupt, progress_bars, say, several
 
 
 def run(
@@ -46,7 +54,7 @@ def run(
     check_labels(labels)
     stopping = threading.Event()
     with ExitStack() as stack:
-        log = stack.enter_context(trace.open("w")) if trace else None
+        log = stack.enter_context(open_trace(trace))
         module = stack.enter_context(
             open_device(settings.device or "mock:", settings.calibration, raw, log)
         )
@@ -59,9 +67,9 @@ def run(
             progress("Recording", done, notes or 0)
     if recorder.failure:
         raise NotesortError(recorder.failure)
-    say(f"Recorded {recorder.recorded} notes in {output}.")
+    say(f"Recorded {several(recorder.recorded, 'note')} in {output}.")
     if recorder.skipped:
         say(
-            f"{recorder.skipped} items were doubled or badly scanned. They are in the reject "
-            "pocket: feed them again."
+            f"Doubled or badly scanned: {several(recorder.skipped, 'item')}. "
+            "Take them from the reject pocket, and feed them again."
         )

@@ -7,8 +7,9 @@ from typing import Annotated
 import typer
 
 from notesort.core import InputError, Inspector, Verdict
-from notesort.core.files import to_json
+from notesort.core.files import check_writable, to_json
 from notesort.models import DEMO_MODEL, Example, load_model, read_labels
+from notesort.models.explanation import MARK
 from notesort.models.explanation import explain as draw_explanation
 from notesort.models.labels import read_frame
 from notesort.models.pictures import SUFFIXES
@@ -39,6 +40,8 @@ def run(
     examples = [example for path in paths for example in _examples(path)]
     if explain and len(examples) != 1:
         raise InputError(f"--explain draws one note, but {len(examples)} were given.")
+    if explain:
+        check_writable(explain, MARK.encode(), "an explanation")
 
     def inspect(inspector: Inspector, example: Example) -> str:
         frame = example.frame(loaded.geometry)

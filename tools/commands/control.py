@@ -3,13 +3,14 @@ from typing import Annotated, Any
 
 import typer
 
+from notesort.controller.balance import Balance
 from notesort.controller.control import send_order, usual_socket
 from notesort.controller.orders import Order
 from notesort.controller.totals import Summary
 from notesort.core import InputError
 from notesort.core.files import to_json
 from notesort.tools.config import checked, load_config
-from notesort.tools.documents.reports import summary_table
+from notesort.tools.documents.reports import balance_remark, summary_table
 from notesort.tools.options import AsJson, ConfigFile, SocketFile, pairs
 from notesort.tools.terminal import plain, print_table
 
@@ -30,7 +31,7 @@ POSITIONAL = {
 }
 _OWN_NAMES = {
     "limits": ("limits", ["only"]),
-    "deposit": ("declared", []),
+    "deposit": ("declared", ["batch"]),
     "record": ("labels", ["notes"]),
     "recount": ("value", []),
 }
@@ -54,9 +55,9 @@ def run(
     empty POCKET                  the pocket has been emptied
     mode MODE [value=20] [strap=100] [strap_value=2000]
     limits soil=0.08 ... [only=USD]
-    deposit [REFERENCE] [USD=1200]...   close this deposit and open another
+    deposit [REFERENCE | batch=3] [USD=1200]...   close this one and open another
     model FILE
-    record [DIR] [value=20]... [notes=12]   with no folder, stop recording
+    record [DIR] [currency=USD value=20]... [notes=12]   no folder stops it
     key-in CURRENCY VALUE [count=2] --who NAME --why REASON
     recount POCKET NOTES [USD=1200]... --who NAME --why REASON
     """
@@ -86,5 +87,7 @@ def run(
     ).strip()
     print(plain(title))
     print_table(*summary_table(checked(status["summary"], Summary, "The sorter's status")))
+    if remark := balance_remark(checked(status["balance"], Balance, "The sorter's status")):
+        print(remark)
     for fault in status["faults"]:
         print(plain(fault["text"]))

@@ -61,8 +61,10 @@ def run(
     config: ConfigFile = None,
 ) -> None:
     """Measure error rates against the labels. With --method paper, also the papers' comparisons."""
-    for path in filter(None, (html, export)):
-        check_writable(path)
+    if html:
+        check_writable(html, b"<title>notesort", "a report")
+    if export:
+        check_writable(export, b"label_direction", "an export")
     examples, options = prepare(labels, config, method, wavelet, levels, kernel, regions, seed)
     usual = Options(seed=seed, geometry=options.geometry, limits=options.limits)
     trains = folds is not None or options != usual

@@ -20,7 +20,7 @@ from notesort.tools.panel.demo import demo_machine
 from notesort.tools.panel.guard import is_loopback
 from notesort.tools.panel.remote import Remote
 from notesort.tools.panel.teaching import Teaching
-from notesort.tools.terminal import on_interrupt
+from notesort.tools.terminal import on_interrupt, say
 
 
 def run(
@@ -54,6 +54,7 @@ def run(
             remote, folder = Remote(path), Path(panel.teach_folder or state_folder() / "teach")
             teaching = Teaching(remote, folder, settings.labels)
         else:
+            say("No sorter is running, so this is a demonstration. Nothing from it is kept.")
             path, load_hopper = stack.enter_context(demo_machine())
             remote = Remote(path)
             teaching = Teaching(remote, path.with_name("teach"), (), load_hopper)

@@ -1,15 +1,19 @@
 import sys
+from collections import Counter
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from notesort.controller import Deposit, Station, open_sorter
+from notesort.controller.checks import cautions
 from notesort.controller.control import usual_socket
-from notesort.core import NotesortError, Verdict
+from notesort.controller.rules import REJECT
+from notesort.core import InputError, NotesortError
 from notesort.core.files import to_json
 from notesort.tools.config import checked, load_config
-from notesort.tools.documents.reports import recount_remark, summary_table
+from notesort.tools.documents.reports import balance_remark, recount_remark, summary_table
 from notesort.tools.narrator import Narrator
 from notesort.tools.options import (
     AsJson,
@@ -21,6 +25,7 @@ from notesort.tools.options import (
     Rate,
     SocketFile,
     TraceFile,
+    open_trace,
     pairs,
 )
 from notesort.tools.service import Watchdog, take_priority
@@ -92,8 +97,13 @@ def run(
         rate=rate,
         calibration=calibration,
     )
+    if stopped and not wait:
+        raise InputError("--stopped needs --wait, or nothing could start the feeder.")
+    if trace and settings.journal and trace.resolve() == Path(settings.journal).resolve():
+        raise InputError("The trace and the journal need a file each.")
     amounts = pairs(declared, "--declared", "USD=1200")
     fields = {"reference": deposit or "", "operator": operator, "declared": amounts}
+    rejects = Counter[str]()
     with ExitStack() as stack:
         station = stack.enter_context(
             open_sorter(
@@ -105,12 +115,12 @@ def run(
                 deposit=checked(fields, Deposit, "Bad deposit") if any(fields.values()) else None,
                 control=(settings.socket or usual_socket()) if wait else None,
                 forget_unknown_run=forget_unknown_run,
-                trace=stack.enter_context(trace.open("w")) if trace else None,
+                trace=stack.enter_context(open_trace(trace)),
             )
         )
         stack.enter_context(on_interrupt(station.stop))
         _introduce(station)
-        station.hold("stopped", stopped and wait)
+        station.hold("stopped", stopped)
         narrator, watchdog = stack.enter_context(closing(Narrator(station, as_json))), Watchdog()
         station.on_tick += [narrator.tick, watchdog.feed]
         # An in-process mock never leaves the processor idle, so it would starve all else.
@@ -118,6 +128,7 @@ def run(
             take_priority()
         for result in station.results(wait):
             narrator.tell(result)
+            rejects.update(result.verdict.reasons[-1:] if result.pocket == REJECT else ())
     if narrator.error:
         raise NotesortError(
             f"The output can't be written ({narrator.error.strerror}), so the batch was ended "
@@ -127,6 +138,10 @@ def run(
         print(to_json({"summary": station.summary}))
     else:
         print_table(*summary_table(station.summary))
+        if rejects:
+            print("Rejected:", ", ".join(f"{count} {why}" for why, count in rejects.most_common()))
+        if remark := balance_remark(station.balance):
+            print(remark)
     if station.summary.recount:
         say(recount_remark(station.summary))
     sys.stdout.flush()
@@ -140,10 +155,5 @@ def _introduce(station: Station) -> None:
     say(f"Sorting on {kind} {greeting.module!r} in mode {station.settings.mode!r} at {rate}{held}.")
     if station.journal.path:
         say(f"Batch {station.run.batch} of the journal {station.journal.path}.")
-    rules = station.run.mode.rules
-    if refused := [
-        str(design)
-        for design in station.model.ungraded
-        if not any(rule.takes(Verdict("ungraded", (), design, "A")) for rule in rules)
-    ]:
-        say(f"Ungraded designs go to reject (--mode count takes them): {', '.join(refused)}.")
+    for caution in cautions(station.run, station.model):
+        say(caution)

@@ -3,8 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import asdict
+
+from notesort.controller.balance import Balance
 from notesort.controller.totals import Summary
-from notesort.core.files import to_json
 from notesort.tools.documents import Table
 from notesort.tools.terminal import amounts_text
 
@@ -13,7 +15,9 @@ def summary_table(summary: Summary) -> Table:
     rows = [
         (name, total.notes, amounts_text(total.value)) for name, total in summary.pockets.items()
     ]
-    title = f"Fed {summary.fed}, unaccounted {summary.unaccounted}, late {summary.late}"
+    on_belt = f"on the belt {summary.on_belt}, " if summary.on_belt else ""
+    lost = summary.unaccounted - summary.on_belt
+    title = f"Fed {summary.fed}, {on_belt}unaccounted {lost}, late {summary.late}"
     return Table(title, ("Pocket", "Notes", "Value"), rows)
 
 
@@ -32,14 +36,31 @@ def _table(title: str, rows: Sequence[Mapping[str, Any]], newest: int = 0) -> Ta
     return Table(title, header, [[_cell(row[name]) for name in names] for row in rows])
 
 
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        return f"({', '.join(f'{name} {_text(part)}' for name, part in value.items())})"
+    return "none" if value in (None, "") else str(value)
+
+
 def _entry(entry: Mapping[str, Any]) -> dict[str, Any]:
-    own = {name: entry[name] for name in ("time", "batch", "kind", "who", "why")}
-    details = {name: value for name, value in entry.items() if name not in own}
-    if isinstance(old := details.get("old"), dict):
-        changed = {name: new for name, new in details["new"].items() if old.get(name) != new}
-        details = {name: f"{old.get(name)} to {new}" for name, new in changed.items()}
-    texts = (f"{name} {it if isinstance(it, str) else to_json(it)}" for name, it in details.items())
-    return own | {"details": ", ".join(texts)}
+    match entry:
+        case {"kind": "change", "old": dict(old), "new": dict(new)}:
+            changed = [name for name in new if old.get(name) != new[name]]
+            text = ", ".join(f"{n}: {_text(old.get(n))} to {_text(new[n])}" for n in changed)
+        case {"kind": "change", "what": what, "old": old, "new": new}:
+            text = f"{what}: {_text(old)} to {_text(new)}"
+        case {"kind": "key-in"}:
+            text = "{count} x {currency} {value}".format_map(entry)
+        case {"kind": "recount", "counted": counted}:
+            found, before = (
+                f"{own['notes']} notes {_text(own['value'])}" for own in (entry, counted)
+            )
+            text = f"{entry['pocket']}: found {found}, had counted {before}"
+        case _:
+            text = "an event of item {item} in another journal's run".format_map(entry)
+    return {name: entry[name] for name in ("time", "batch", "kind", "who", "why")} | {
+        "details": text
+    }
 
 
 def tables(report: Mapping[str, Any], newest: int = 0) -> list[Table]:
@@ -74,25 +95,38 @@ def _machine_remark(machine: Mapping[str, Any]) -> str:
     )
 
 
+def balance_remark(balance: Balance) -> str:
+    """Empty if the pockets' totals say it all."""
+    if not (balance.keyed_in or balance.recount_correction or balance.declared):
+        return ""
+    sums = {
+        name.replace("_", " ").capitalize(): own for name, own in asdict(balance).items() if own
+    }
+    return " ".join(f"{name}: {amounts_text(own)}." for name, own in sums.items())
+
+
 def recount_remark(summary: Summary) -> str:
     return f"These totals may be wrong. Recount by hand: {', '.join(summary.recount)}."
 
 
 def flat(report: Mapping[str, Any]) -> tuple[list[str], list[list[object]]]:
-    """The what-if, or else the one grouping with a column of plain numbers for each currency."""
+    """The what-if, or else the one grouping and a row for each entry by hand, so that a
+    currency's column adds up to the deposits' totals."""
     if what_if := report.get("what_if"):
         return list(what_if), [list(what_if.values())]
-    (rows,) = report["by"].values()
-    references = {deposit["batch"]: deposit["reference"] for deposit in report["deposits"]}
+    (grouped,) = report["by"].values()
+    keys = [
+        name for name in (grouped[0] if grouped else ["batch"]) if name not in ("notes", "amount")
+    ]
+    rows = [row | {"source": "counted"} for row in grouped]
+    for adjustment in report["adjustments"]:
+        currency = next(iter(adjustment.amount)) if adjustment.value else None
+        rows.append(asdict(adjustment) | {"source": adjustment.kind, "currency": currency})
+    if "batch" in keys:
+        references = {deposit["batch"]: deposit["reference"] for deposit in report["deposits"]}
+        rows = [row | {"reference": references.get(row["batch"])} for row in rows]
+        keys.insert(keys.index("batch") + 1, "reference")
+    keys += ["source", "notes"]
     currencies = sorted({currency for row in rows for currency in row["amount"]})
-
-    def record(row: Mapping[str, Any]) -> dict[str, object]:
-        batch = row.get("batch")
-        return {
-            **({"batch": batch, "reference": references.get(batch)} if batch else {}),
-            **{name: cell for name, cell in row.items() if name != "amount"},
-            **{f"amount_{currency}": row["amount"].get(currency, 0) for currency in currencies},
-        }
-
-    records = list(map(record, rows))
-    return list(records[0]) if records else ["notes"], [list(own.values()) for own in records]
+    cells = [[*map(row.get, keys), *(row["amount"].get(c, 0) for c in currencies)] for row in rows]
+    return [*keys, *(f"amount_{currency}" for currency in currencies)], cells

@@ -30,7 +30,7 @@ def recognition_tables(scores: Mapping[str, Any]) -> Iterator[Table]:
     names = [outcome.capitalize() for outcome in OUTCOMES]
     rates = {name: scores[name.lower()] for name in names}
     yield _rates_table(
-        "Recognition", rates | {"Non-notes accepted": scores["non_notes"]["accepted"]}
+        "Recognition", rates | {"Accepted with no value labelled": scores["non_notes"]["accepted"]}
     )
     rows = [
         [way, *(_rate(own[outcome]) for outcome in OUTCOMES)]

@@ -45,7 +45,7 @@ ROWS_SHOWN = 24
 
 class _TeachStep(msgspec.Struct, forbid_unknown_fields=True):
     who: Text = ""
-    labels: dict[str, Text] = {}
+    labels: dict[str, Text | int | float] = {}
     notes: Annotated[int, msgspec.Meta(ge=1, le=1000)] = 12
 
 
@@ -110,8 +110,9 @@ class _Api:
     def teach(self, request: Request, body: bytes) -> object:
         self._supervised(request)
         step, teaching = msgspec.json.decode(body, type=_TeachStep), self._teaching
+        labels = {name: str(label) for name, label in step.labels.items()}
         actions: dict[str, Callable[[str], None]] = {
-            "record": partial(teaching.record, step.labels, step.notes),
+            "record": partial(teaching.record, labels, step.notes),
             "discard": teaching.discard,
             "train": teaching.train,
             "use": teaching.use,

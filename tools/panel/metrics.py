@@ -25,11 +25,13 @@ class _SorterCollector(Collector):
         if not status:
             return
         summary, machine = status["summary"], status["machine"]
+        lost = summary["unaccounted"] - summary["on_belt"]
         gauges = [
             ("batch", "The open batch's number.", status["batch"]),
             ("sorting", "Whether notes are being fed.", status["state"] == "sorting"),
             ("notes_per_minute", "The present rate.", status["notes_per_minute"]),
-            ("unaccounted", "Items on the belt or lost in a jam.", summary["unaccounted"]),
+            ("on_belt", "Items on their way to a pocket.", summary["on_belt"]),
+            ("unaccounted", "Items lost in a jam or a restart.", lost),
         ]
         counters = [
             ("fed", "Items fed.", summary["fed"]),

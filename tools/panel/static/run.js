@@ -70,7 +70,7 @@ export function show({ summary, holding, mode, deposit, batch, faults, notes_per
       element("p", { className: "count" }, number(total.notes)),
       element("p", { className: "value" }, amounts(total.value)),
       Boolean(mode.strap || mode.strap_value) && element("small", {}, name in holding ? `${number(holding[name])} in the pocket` : "\u00a0"))));
-  $("#tally").textContent = `Fed ${number(summary.fed)} · on the belt or lost ${summary.unaccounted} · late ${summary.late} · ${number(notes_per_minute)} notes a minute`;
+  $("#tally").textContent = `Fed ${number(summary.fed)} · on the belt ${summary.on_belt} · lost ${summary.unaccounted - summary.on_belt} · late ${summary.late} · ${number(notes_per_minute)} notes a minute`;
   const strap = mode.strap ? `straps of ${mode.strap}` : mode.strap_value && `straps worth ${mode.strap_value}`;
   $("#mode").textContent = [mode.mode, mode.value, strap].filter(Boolean).join(", ");
   $("#deposit").textContent = deposit.reference || `Batch ${batch}`;

@@ -124,10 +124,9 @@ class Journal:
         self._execute(query, values)
 
     def _add_picture(self, item: int, snapshot: Snapshot) -> None:
-        across, down = snapshot.pixel_mm
-        picture, jpeg = Image.fromarray(snapshot.frame), io.BytesIO()
-        picture.reduce((max(1, round(down / across)), 1)).save(jpeg, "JPEG", quality=70)
-        row = item, jpeg.tell(), down, *(snapshot.centre_mm or (None, None)), jpeg.getvalue()
+        jpeg, centre_mm = io.BytesIO(), snapshot.centre_mm or (None, None)
+        Image.fromarray(snapshot.frame).save(jpeg, "JPEG", quality=70)
+        row = item, jpeg.tell(), snapshot.pixel_mm, *centre_mm, jpeg.getvalue()
         self._execute("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?)", row)
         self._picture_bytes += jpeg.tell()
         while self._picture_bytes > self._picture_quota:

@@ -2,14 +2,15 @@
 
 from notesort.controller.records import Snapshot
 from notesort.core import Geometry, Inspector, Limits, Model, Verdict
-from notesort.core.native import lib
+from notesort.core.native import lib, warped
 from notesort.driver import Scan
 
 
 class Judge:
     def __init__(self, model: Model, limits: Limits, geometry: Geometry) -> None:
         self._inspector = Inspector(model, limits, geometry=geometry)
-        self._pixel_mm = geometry.pixel_mm, geometry.row_mm
+        self._row_mm = geometry.row_mm
+        self._step = geometry.row_mm / geometry.pixel_mm
 
     def verdict_on(self, scan: Scan) -> Verdict:
         if scan.status == "ok" and not scan.detectors:
@@ -24,4 +25,8 @@ class Judge:
     def snapshot(self, scan: Scan, verdict: Verdict) -> Snapshot:
         """Of the scan that was judged last."""
         centre_mm = self._inspector.centre_mm if verdict.design else None
-        return Snapshot(scan.frames[0].copy(), self._pixel_mm, centre_mm)
+        (rows, width), step = scan.frames[0].shape, self._step
+        squared = warped(
+            scan.frames[0], ((step - 1) / 2, step, 0, 0, 0, 1), 0, rows, int(width / step)
+        )
+        return Snapshot(squared, self._row_mm, centre_mm)

@@ -45,24 +45,30 @@ class Pockets:
     def __init__(self, mode: Mode, gates: int) -> None:
         self.mode, self.reject = mode, gates
         self._stacks = [_Stack(pocket) for pocket in mode.pockets]
+        self._strapped = any(pocket.strap or pocket.strap_value for pocket in mode.pockets)
         self._numbers = {pocket.name: number for number, pocket in enumerate(mode.pockets)}
         self._targets = [
             [self._numbers[name] for name in rule.to if name != REJECT] for rule in mode.rules
         ]
         self._firsts: dict[int, tuple[object, ...]] = {}
+        self._targets_by_kind: dict[object, list[int]] = {}
 
     def reserve(self, verdict: Verdict) -> tuple[int, str | None]:
         """The note's pocket, and why that is the reject pocket if its verdict doesn't say."""
-        for index, rule in enumerate(self.mode.rules):
-            if not rule.takes(verdict):
-                continue
-            traits = traits_of(verdict, rule.same)
-            if self._firsts.setdefault(index, traits) != traits:
-                continue
-            if not self._targets[index]:
-                break
-            return self._reserve_among(self._targets[index], verdict)
+        kind = verdict.grade, verdict.reasons, verdict.design, verdict.direction
+        if (targets := self._targets_by_kind.get(kind)) is None:
+            targets = self._targets_by_kind[kind] = self._targets_for(verdict)
+        if targets:
+            return self._reserve_among(targets, verdict)
         return self.reject, {"reject": None, "ungraded": "ungraded"}.get(verdict.grade, "no-rule")
+
+    def _targets_for(self, verdict: Verdict) -> list[int]:
+        """The answer lasts, as a rule's first note never changes."""
+        for index, rule in enumerate(self.mode.rules):
+            traits = traits_of(verdict, rule.same)
+            if rule.takes(verdict) and self._firsts.setdefault(index, traits) == traits:
+                return self._targets[index]
+        return []
 
     def _reserve_among(self, numbers: list[int], verdict: Verdict) -> tuple[int, str | None]:
         value = verdict.value or 0
@@ -110,13 +116,13 @@ class Pockets:
     @property
     def lamps(self) -> int:
         """A bit for each strap that is complete."""
-        stacks = enumerate(self._stacks)
+        stacks = enumerate(self._stacks if self._strapped else ())
         return sum(1 << number for number, stack in stacks if stack.full and not stack.coming)
 
     @property
     def blocked(self) -> bool:
         """Whether more notes like those in a full pocket would have nowhere to go."""
-        for targets in self._targets:
+        for targets in self._targets if self._strapped else ():
             stacks = [self._stacks[number] for number in targets]
             room = {stack.kind or None for stack in stacks if not stack.full}
             if any(stack.full and room.isdisjoint({None, stack.kind}) for stack in stacks):

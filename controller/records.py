@@ -1,6 +1,7 @@
 """What the sorter asks the journal to keep, and the tag that ties a route to its run."""
 
 from decimal import Decimal
+from functools import cached_property
 from typing import Annotated, Any, TypeAlias
 
 from msgspec import Meta, Struct
@@ -40,7 +41,7 @@ class Deposit(Struct, frozen=True, forbid_unknown_fields=True):
         force_setattr(self, "declared", declared)
 
 
-class Run(Struct, frozen=True):
+class Run(Struct, frozen=True, dict=True):
     """A stretch of one batch with one model, mode and set of limits."""
 
     id: int
@@ -52,7 +53,7 @@ class Run(Struct, frozen=True):
     mode: Mode
     limits: Limits
 
-    @property
+    @cached_property
     def pockets(self) -> tuple[str, ...]:
         return self.mode.pocket_names(self.greeting.gates)
 
@@ -82,7 +83,8 @@ class Key(Struct, frozen=True):
 
 class Snapshot(Struct, frozen=True):
     frame: Pixels
-    pixel_mm: tuple[float, float]
+    """With square pixels."""
+    pixel_mm: float
     centre_mm: tuple[float, float] | None
 
 

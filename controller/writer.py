@@ -9,7 +9,7 @@ from contextlib import suppress
 from notesort.controller.journal import Journal
 from notesort.controller.records import Record
 
-GATHER_S = 0.05
+GATHER_S = 0.1
 """Records wait this long for company, as each commit costs a flush to disk."""
 HASTY_RECORDS = 64
 RETRY_S = 0.5

@@ -59,12 +59,12 @@ class Device:
         self._trace, self._sequence, self.link_lost = trace, 0, False
 
     def send(self, *commands: Command) -> None:
-        packets = [
-            encode(command, self._sequence + index) for index, command in enumerate(commands)
-        ]
-        self._sequence += len(commands)
+        data = b""
+        for command in commands:
+            data += encode(command, self._sequence)
+            self._sequence += 1
         try:
-            self.link.write(b"".join(packets))
+            self.link.write(data)
         except LinkLost:
             self.link_lost = True
             raise

@@ -1,6 +1,7 @@
 """Bytes in, scans and reports out. It does no I/O, and rows never reach Python."""
 
 from collections.abc import Iterator
+from itertools import cycle
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ class Scan(Struct, frozen=True):
 
 
 Message: TypeAlias = Scan | Greeting | Status | Event | Refused
+_REPORTS = Greeting, Status, Event, Refused
 
 
 class Receiver:
@@ -34,7 +36,6 @@ class Receiver:
         self._data, self._space = pointer(self._buffer), self._buffer.data
         self._packet = ffi.new("ns_packet *")
         self.assembler = ffi.new("ns_assembler *", {"kernels": kernels(kernel_set)})
-        self._scans = 0
         self.expect(Geometry(), 0)  # Until a module has greeted, its rows are dropped.
 
     def expect(self, geometry: Geometry, sensors: int, shading: tuple[Shading, ...] = ()) -> None:
@@ -42,8 +43,9 @@ class Receiver:
         assembler, self._shading = self.assembler, shading
         assembler.row_pixels, assembler.strip_pixels = geometry.row_pixels, geometry.strip_pixels
         assembler.frame_rows, assembler.sensors, assembler.open = geometry.frame_rows, sensors, 0
-        self._frames = np.empty((2, sensors, geometry.frame_rows, geometry.row_pixels), np.uint8)
         self._channels = [assembler.channels[sensor] for sensor in range(sensors)]
+        pool = np.empty((2, sensors, geometry.frame_rows, geometry.row_pixels), np.uint8)
+        self._pool = cycle([(frame, pointer(frame)) for frame in frames] for frames in pool)
         for channel in self._channels:
             channel.dark = ffi.NULL
         for channel, own in zip(self._channels, shading, strict=False):
@@ -81,21 +83,20 @@ class Receiver:
                 if not assembler.open or assembler.item != message.item:
                     self._begin(message.item)
                 yield self._finish(message)
-            elif isinstance(message, Greeting | Status | Event | Refused):
+            elif isinstance(message, _REPORTS):
                 yield message
 
     def _begin(self, item: int) -> None:
-        self._scans += 1
         self.assembler.open, self.assembler.item = 1, item
-        self._filling = list(zip(self._channels, self._frames[self._scans % 2], strict=True))
-        for channel, frame in self._filling:
-            channel.frame, channel.rows, channel.broken, channel.unlit = pointer(frame), 0, 0, 0
+        self._filling = list(zip(self._channels, next(self._pool), strict=True))
+        for channel, (_, memory) in self._filling:
+            channel.frame, channel.rows, channel.broken, channel.unlit = memory, 0, 0, 0
 
     def _finish(self, end: ScanEnd | None) -> Scan:
         self.assembler.open = 0
         frames = []
         status: ScanStatus = "chain" if end and end.flags & lib.NS_TOO_LONG else "ok"
-        for channel, frame in self._filling:
+        for channel, (frame, _) in self._filling:
             frames.append(frame[: channel.rows])
             if not end or channel.broken or channel.rows != end.rows or end.flags & lib.NS_OVERRUN:
                 status = "lost-rows"

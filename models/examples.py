@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -44,6 +44,11 @@ class Example:
             return self.load(geometry)
         except InputError as error:
             raise InputError(f"{self.origin}: {error}" if self.origin else str(error)) from error
+
+    def held(self, geometry: Geometry) -> "Example":
+        """With its picture read and kept in memory."""
+        image = self.image(geometry)
+        return replace(self, load=lambda _: image)
 
     def rng(self, seed: int) -> np.random.Generator:
         """The same for this file wherever its table lies, and whichever row it is."""

@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar, cast
 
 Tool = TypeVar("Tool")
 Job = TypeVar("Job")
@@ -19,17 +19,26 @@ def quietly(step: str, done: int, total: int) -> None:
     """A Progress that shows nothing."""
 
 
+def per_thread(make_tool: Callable[[], Tool]) -> Callable[[], Tool]:
+    """A function that gives each thread its own tool."""
+    own = threading.local()
+
+    def tool() -> Tool:
+        if not hasattr(own, "tool"):
+            own.tool = make_tool()
+        return cast("Tool", own.tool)
+
+    return tool
+
+
 def in_parallel(
     make_tool: Callable[[], Tool], work: Callable[[Tool, Job], Result], jobs: Iterable[Job]
 ) -> Iterator[Result]:
     """Results in order. Each thread has its own tool, and only a few jobs run ahead."""
-    own = threading.local()
-    threads = len(os.sched_getaffinity(0))
+    tool, threads = per_thread(make_tool), len(os.sched_getaffinity(0))
 
     def run(job: Job) -> Result:
-        if not hasattr(own, "tool"):
-            own.tool = make_tool()
-        return work(own.tool, job)
+        return work(tool(), job)
 
     with ThreadPoolExecutor(threads) as pool:
         ahead: deque[Future[Result]] = deque()

@@ -6,8 +6,8 @@ import pytest
 
 from notesort.core import Design, InputError, Inspector
 from notesort.models import Example
-from notesort.models.evaluation import score, try_model
-from notesort.models.evaluation.trials import split
+from notesort.models.evaluation import cross_validate, score, try_model
+from notesort.models.evaluation.folds import split
 from notesort.models.rates import Rate
 from notesort.models.specimen.artwork import DESIGNS, more_designs
 from notesort.models.specimen.notes import Specimen, specimens
@@ -189,3 +189,22 @@ def test_wrong_rejected_and_right_are_counted_apart(demo):
     assert scores["non_notes"]["accepted"]["of"] == 2
     assert scores["confusion"]["XTS 50"] == {"XTS 20": 1}
     assert Rate(0, 100).as_dict()["interval"] == pytest.approx([0, 1 - 0.025 ** (1 / 100)])
+
+
+def test_cross_validation_equals_training_and_trying_each_fold_apart():
+    examples = [
+        *clean(TWENTY, 6),
+        *clean(FIFTY, 6, seed=1),
+        replace(clean(TWENTY, 1)[0], design=None),
+    ]
+    apart = []
+    trials = cross_validate(
+        examples,
+        Options(),
+        feeds=2,
+        on_trained=lambda trained, fold: apart.extend(try_model(trained.model, fold, feeds=2)),
+    )
+    assert len(trials) == 26
+    assert [(t.example.name, t.verdict) for t in trials] == [
+        (t.example.name, t.verdict) for t in apart
+    ]

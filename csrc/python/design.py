@@ -1,9 +1,10 @@
 """What a note is: its currency, value and series, and the way it was fed."""
 
 import unicodedata
-from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Literal, TypeAlias
+
+from msgspec import Struct
 
 from notesort.core.errors import InputError
 
@@ -34,8 +35,7 @@ def currency_code(text: str) -> str:
     return code
 
 
-@dataclass(frozen=True, order=True)
-class Design:
+class Design(Struct, frozen=True, order=True):
     currency: str
     value: Money
     series: str = ""

@@ -9,6 +9,7 @@ from notesort.core.errors import InputError
 from notesort.core.geometry import Geometry
 from notesort.core.native import CData, Floats, Pixels, ffi, kernels, lib, pointer, view
 
+_BYTES = ffi.typeof("uint8_t[]")
 _INSIDE = np.s_[lib.NS_PAD : -lib.NS_PAD, lib.NS_PAD : -lib.NS_PAD]
 
 
@@ -50,7 +51,7 @@ class Stages:
                 f"A frame is {width} pixels wide and at most {rows} high, "
                 f"not {frame.shape[1]} x {len(frame)}."
             )
-        self._frame = ffi.from_buffer("uint8_t[]", np.ascontiguousarray(frame))
+        self._frame = ffi.from_buffer(_BYTES, np.ascontiguousarray(frame))
         return self._frame
 
     def locate(self, frame: Pixels) -> int:

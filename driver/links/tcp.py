@@ -1,5 +1,6 @@
 """tcp://HOST:PORT"""
 
+import os
 import select
 import socket
 import time
@@ -31,12 +32,15 @@ class TcpLink:
                 "`notesort mock`, is running there."
             ) from error
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._readable = select.poll()
+        self._readable.register(self._socket, select.POLLIN)
 
     def read(self, into: memoryview, timeout_s: float) -> int:
         try:
-            if not select.select([self._socket], [], [], timeout_s)[0]:
+            if not self._readable.poll(1000 * timeout_s):
                 return 0
-            if count := self._socket.recv_into(into):
+            # Unlike recv_into, this doesn't wait a second time for the write timeout's sake.
+            if count := os.readv(self._socket.fileno(), [into]):
                 return count
         except OSError as error:
             raise self._lost() from error

@@ -112,6 +112,8 @@ class Comparison:
         self._choices: list[dict[str, Any]] = []
 
     def add(self, trained: Trained, tested: Sequence[Example]) -> None:
+        if trained.model.method != "paper":
+            return
         taught = self._samples(
             trained.model,
             [r.example for r in trained.readings if r.example.fitness] if trained.wear_svms else [],
@@ -143,7 +145,8 @@ class Comparison:
             class_index = classes.get((example.design, example.direction))
             if class_index is None:
                 return None
-            if isinstance(reading := read(inspector, example, class_index, options.seed), str):
+            frame = example.frame(model.geometry, options.seed)
+            if isinstance(reading := read(inspector, example, frame, class_index), str):
                 return None
             if not example.fitness or not model.arrays["faces"]["graded"][class_index // 2]:
                 return _Sample(reading, None, None)

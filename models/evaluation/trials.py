@@ -1,20 +1,18 @@
 """Feeds labelled examples to a model, and keeps what it made of each."""
 
-import random
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from notesort.core import Geometry, InputError, Inspector, Limits, Model, Verdict
+from notesort.core import Geometry, Inspector, Limits, Model, Verdict
 from notesort.core.native import Floats, view
 from notesort.models.examples import Example, turned
 from notesort.models.specimen.sheet import Sheet
-from notesort.models.training import Options, Trained, train
-from notesort.models.workers import Progress, in_parallel, quietly, reported
+from notesort.models.workers import Progress, in_parallel, per_thread, quietly, reported
 
 Outcome: TypeAlias = Literal["right", "wrong", "rejected"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
@@ -37,9 +35,8 @@ class Trial:
     thumb: Floats
 
 
-def _try(inspector: Inspector, job: tuple[Example, int]) -> Trial:
-    example, seed = job
-    verdict = inspector.inspect(example.frame(inspector.model.geometry, seed))
+def _try(inspector: Inspector, example: Example, held: Example, seed: int) -> Trial:
+    verdict = inspector.inspect(held.frame(inspector.model.geometry, seed))
     outcome, stages = _outcome(example, verdict, inspector.model), inspector.stages
     unfitness = _unfitness(verdict, inspector.limits.of(verdict.design)) if verdict.design else None
     scores = stages.match.likeness, stages.match.lead
@@ -75,6 +72,41 @@ def _turned_round(example: Example) -> Example:
     return replace(example, load=partial(_upside_down, example), direction=direction)
 
 
+class Exam:
+    """Feeds each example `feeds` times, differently laid, and every second time turned round."""
+
+    def __init__(
+        self,
+        model: Model,
+        examples: Sequence[Example],
+        limits: Limits | None,
+        feeds: int,
+        seed: int,
+    ) -> None:
+        self._examples, self._feeds, self._seed = examples, feeds, seed
+        self._geometry, self._inspector = (
+            model.geometry,
+            per_thread(partial(Inspector, model, limits)),
+        )
+        self._trials: dict[int, list[Trial]] = {id(example): [] for example in examples}
+
+    def offer(self, example: Example, held: Example) -> None:
+        """If the example is one of this exam's, tries it now that its picture is `held`."""
+        if id(example) not in self._trials:
+            return
+        trials = self._trials[id(example)] = []
+        for feed in range(self._feeds):
+            label, fed = (_turned_round(e) if feed % 2 else e for e in (example, held))
+            trials.append(_try(self._inspector(), label, fed, self._seed + 1 + feed))
+
+    def finish(self, progress: Progress) -> list[Trial]:
+        """Tries the examples that weren't offered, and returns all the trials in order."""
+        left = {id(e): e for e in self._examples if not self._trials[id(e)]}.values()
+        tried = in_parallel(tuple, lambda _, e: self.offer(e, e.held(self._geometry)), left)
+        deque(reported(tried, len(left), "Inspecting", progress), maxlen=0)
+        return [trial for example in self._examples for trial in self._trials[id(example)]]
+
+
 def try_model(
     model: Model,
     examples: Sequence[Example],
@@ -83,44 +115,4 @@ def try_model(
     seed: int = 0,
     progress: Progress = quietly,
 ) -> list[Trial]:
-    """Feeds each example `feeds` times, differently laid, and every second time turned round."""
-    jobs = [
-        (_turned_round(example) if feed % 2 else example, seed + 1 + feed)
-        for example in examples
-        for feed in range(feeds)
-    ]
-    trials = in_parallel(partial(Inspector, model, limits), _try, jobs)
-    return list(reported(trials, len(jobs), "Inspecting", progress))
-
-
-def split(examples: Sequence[Example], folds: int, seed: int) -> list[int]:
-    """Each example's fold. A physical note lies in one, and each kind of note in all."""
-    kinds: dict[object, list[str]] = defaultdict(list)
-    firsts = {example.physical_note: example for example in reversed(examples)}
-    for note, example in sorted(firsts.items()):
-        kind = str(example.design), example.direction in ("C", "D"), example.fitness == "unfit"
-        kinds[kind].append(note)
-    rng = random.Random(seed)
-    dealt = [
-        note
-        for kind in sorted(kinds, key=str)
-        for note in rng.sample(kinds[kind], len(kinds[kind]))
-    ]
-    if len(dealt) < folds:
-        raise InputError(
-            f"{folds} folds need at least {folds} different notes, but the labels have "
-            f"{len(dealt)}."
-        )
-    fold_of = {note: index % folds for index, note in enumerate(dealt)}
-    return [fold_of[example.physical_note] for example in examples]
-
-
-def cross_validate(
-    examples: Sequence[Example], options: Options, folds: int = 2, progress: Progress = quietly
-) -> Iterator[tuple[Trained, list[Example]]]:
-    """For each fold, a model trained on the others, and the fold."""
-    places = split(examples, folds, options.seed)
-    for fold in range(folds):
-        taught = [example for example, place in zip(examples, places, strict=True) if place != fold]
-        tested = [example for example, place in zip(examples, places, strict=True) if place == fold]
-        yield train(taught, options, progress), tested
+    return Exam(model, examples, limits, feeds, seed).finish(progress)

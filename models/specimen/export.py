@@ -1,10 +1,10 @@
 """Writes specimens as a folder of frames with a label table."""
 
 import csv
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import astuple
 
 from notesort.core import Design, Geometry, InputError
 from notesort.core.files import atomically

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from notesort.core import Geometry
-from notesort.core.native import Pixels, ffi, kernels, lib, pointer
+from notesort.core.native import Pixels, lib, warped
 
 BACKING: int = lib.NS_MOCK_BACKING
 MARGIN_ROWS: int = lib.NS_SCAN_MARGIN
@@ -91,14 +91,8 @@ def place(sheet: Sheet, pose: Pose, geometry: Geometry) -> Pixels:
     ):
         per_pixel, per_row = per_mm * along * geometry.pixel_mm, per_mm * down * geometry.row_mm
         origin = size / 2 - 0.5 + per_pixel * (0.5 - centre[0]) + per_row * (0.5 - centre[1])
-        affine += [round(65536 * term) for term in (origin, per_pixel, per_row)]
-    levels = pointer(np.ascontiguousarray(sheet.levels))
-    frame = np.empty((rows, math.ceil(geometry.row_pixels / 16) * 16), np.uint8)
-    source = ffi.new("ns_image *", [levels, width, height, width])
-    stride = frame.shape[1]
-    kernels().warp(
-        source, ffi.new("ns_affine *", affine), BACKING, pointer(frame), stride, rows, stride
-    )
+        affine += [origin, per_pixel, per_row]
+    frame = warped(sheet.levels, affine, BACKING, rows, geometry.row_pixels)
     frame[:, seen:] = 0
     return np.ascontiguousarray(frame[:, : geometry.row_pixels])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from notesort.core import Inspector, Measurements
 from notesort.core.inspector import REJECTIONS
-from notesort.core.native import Floats, lib, view
+from notesort.core.native import Floats, Pixels, lib, view
 from notesort.models.examples import Example
 
 
@@ -22,11 +22,11 @@ class Reading:
     measurements: Measurements
 
 
-def read(inspector: Inspector, example: Example, class_index: int, seed: int) -> Reading | str:
+def read(inspector: Inspector, example: Example, frame: Pixels, class_index: int) -> Reading | str:
     """The example's reading, or why no note could be found in it."""
     model, stages = inspector.model, inspector.stages
     paper, turned = model.method == "paper", class_index % 2
-    if outcome := stages.locate(example.frame(model.geometry, seed)):
+    if outcome := stages.locate(frame):
         return REJECTIONS[outcome]
     stages.rectify()
     thumb = stages.subsample(raw=paper)

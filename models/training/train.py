@@ -2,7 +2,7 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -28,6 +28,8 @@ SAMPLES_PER_FACE = 64
 """The patterns are learned from this many. More would cost time and memory, and add nothing."""
 
 Face = tuple[Design, bool]
+OnRead = Callable[[Example, Example], None]
+"""Is given each example, from any thread, and the same with its picture held in memory."""
 
 
 @dataclass(frozen=True)
@@ -47,14 +49,17 @@ class Trained:
 
 
 def train(
-    examples: Sequence[Example], options: Options | None = None, progress: Progress = quietly
+    examples: Sequence[Example],
+    options: Options | None = None,
+    progress: Progress = quietly,
+    on_read: OnRead | None = None,
 ) -> Trained:
     """Examples with no value are skipped: the model rejects whatever it wasn't taught."""
     options = options or Options()
     groups = _by_face(examples, options)
     model = _blank_model(list(groups), options)
     contests = _learn_faces(model, list(groups.values()), options, progress)
-    readings, unreadable = _survey(model, list(groups.values()), options.seed, progress)
+    readings, unreadable = _survey(model, list(groups.values()), options.seed, progress, on_read)
     by_face: dict[int, list[Reading]] = defaultdict(list)
     for reading in readings:
         by_face[reading.class_index // 2].append(reading)
@@ -89,7 +94,7 @@ def _learn_faces(
 
 
 def _survey(
-    model: Model, groups: list[list[Example]], seed: int, progress: Progress
+    model: Model, groups: list[list[Example]], seed: int, progress: Progress, on_read: OnRead | None
 ) -> tuple[list[Reading], list[tuple[Example, str]]]:
     """The readings, and each example that has none with the reason."""
     jobs = [
@@ -97,7 +102,15 @@ def _survey(
         for index, group in enumerate(groups)
         for example in group
     ]
-    results = in_parallel(partial(Inspector, model), lambda tool, job: read(tool, *job, seed), jobs)
+
+    def measure(inspector: Inspector, job: tuple[Example, int]) -> Reading | str:
+        example, class_index = job
+        held = example.held(model.geometry)
+        if on_read:
+            on_read(example, held)
+        return read(inspector, example, held.frame(model.geometry, seed), class_index)
+
+    results = in_parallel(partial(Inspector, model), measure, jobs)
     found = list(zip(jobs, reported(results, len(jobs), "Measuring notes", progress), strict=True))
     unreadable = [(example, why) for (example, _), why in found if isinstance(why, str)]
     return [reading for _, reading in found if isinstance(reading, Reading)], unreadable

@@ -4,18 +4,14 @@ import resource
 
 import pytest
 
-from notesort.models.evaluation import cross_validate, score, try_model
+from notesort.models.evaluation import cross_validate, score
 from notesort.models.specimen.notes import specimens
 from notesort.models.training import Options
 
 
 @pytest.mark.parametrize("method", ["default", "paper"])
 def test_two_fold(method):
-    trials = [
-        trial
-        for trained, tested in cross_validate(list(specimens(61_240, 7)), Options(method))
-        for trial in try_model(trained.model, tested)
-    ]
+    trials = cross_validate(list(specimens(61_240, 7)), Options(method))
     scores = score(trials)
     clear = [trial for trial in trials if abs(trial.example.density - 0.06) >= 0.015]
     print(

@@ -2,10 +2,12 @@
 
 import itertools
 import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-from notesort.models import read_picture
+from PIL import Image
+
 from notesort.models.labels import TABLE
 from notesort.models.specimen.export import write_specimens
 from notesort.models.workers import in_parallel
@@ -15,6 +17,11 @@ DISTINCT_FRAMES = 3000
 """Longer tables repeat these, as 60,000 different ones would take 20 GB."""
 
 
+def _decode(tool: object, path: Path) -> None:
+    with Image.open(path) as picture:
+        picture.load()
+
+
 def _table(folder: Path, rows: int) -> tuple[Path, float]:
     """A table of this many rows, and the seconds that decoding them takes on all cores."""
     if not (folder / TABLE).exists():
@@ -22,11 +29,9 @@ def _table(folder: Path, rows: int) -> tuple[Path, float]:
     header, *lines = (folder / TABLE).read_text().splitlines()
     chosen, table = list(itertools.islice(itertools.cycle(lines), rows)), folder / f"{rows}.csv"
     table.write_text("\n".join([header, *chosen]))
+    paths = [folder / line.partition(",")[0] for line in chosen]
     started = time.perf_counter()
-    for _ in in_parallel(
-        tuple, lambda _, line: read_picture(folder / line.partition(",")[0]).shape, chosen
-    ):
-        pass
+    deque(in_parallel(tuple, _decode, paths), maxlen=0)
     return table, time.perf_counter() - started
 
 

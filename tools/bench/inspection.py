@@ -19,6 +19,7 @@ from notesort.tools.bench import opencv_pipeline
 from notesort.tools.bench.measure import ROUNDS, Measure, median_us
 
 FRAMES = 96
+NOTE_GAP_S = 60 / 4000
 CHUNK_BYTES = 1 << 17
 
 
@@ -67,6 +68,17 @@ def inspect(model: Model, frames: Sequence[Pixels]) -> Iterator[Measure]:
         "MB",
         at_most=4,
     )
+
+
+def after_idling(model: Model, frames: Sequence[Pixels]) -> Iterator[Measure]:
+    """On a shared or power-saving processor, caches and predictors go cold between notes."""
+    inspector, times = Inspector(model), []
+    for frame in frames:
+        time.sleep(NOTE_GAP_S)
+        started = time.perf_counter()
+        inspector.inspect(frame)
+        times.append(time.perf_counter() - started)
+    yield Measure("inspect, after sleeping between notes", 1e6 * statistics.median(times), "us")
 
 
 def stages(model: Model, frames: Sequence[Pixels]) -> Iterator[Measure]:

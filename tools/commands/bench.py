@@ -1,6 +1,7 @@
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -62,7 +63,9 @@ def run(
             "stages": lambda: inspection.stages(own, notes()),
             "wire": lambda: inspection.wire(demo, notes()),
             "start-up": sorting.start_up,
-            "latency": lambda: sorting.latency(folder),
+            "latency": lambda: chain(
+                sorting.latency(folder), inspection.after_idling(demo, notes())
+            ),
             "unpaced": sorting.unpaced,
             "designs": inspection.designs,
             "tcp": lambda: sorting.real_time("tcp", 4000, minutes, folder),

@@ -74,7 +74,7 @@ def run(
             "Drop it, or drop --folds and the training options."
         )
     model_file = None if trains else load_config(config, model=model).model
-    trials, geometry, comparison = [], options.geometry, Comparison(options)
+    geometry, comparison = options.geometry, Comparison(options)
     with progress_bars() as progress:
         if model_file:
             how, loaded = f"The model {model_file}", load_model(model_file)
@@ -82,10 +82,7 @@ def run(
             geometry = loaded.geometry
         else:
             how = f"{folds or 2}-fold cross-validation of the {method} method"
-            for trained, tested in cross_validate(examples, options, folds or 2, progress):
-                trials += try_model(trained.model, tested, options.limits, feeds, seed, progress)
-                if method == "paper":
-                    comparison.add(trained, tested)
+            trials = cross_validate(examples, options, folds or 2, feeds, progress, comparison.add)
     scores = score(trials)
     tables = [*layout.recognition_tables(scores), layout.fitness_table(scores)]
     details = [layout.confusion_table(scores), layout.fitness_by_class_table(scores)]

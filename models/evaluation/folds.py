@@ -1,0 +1,57 @@
+"""Cross-validation by physical note."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from notesort.core import InputError
+from notesort.models.evaluation.trials import Exam, Trial
+from notesort.models.examples import Example
+from notesort.models.training import Options, Trained, train
+from notesort.models.workers import Progress, quietly
+
+
+def split(examples: Sequence[Example], folds: int, seed: int) -> list[int]:
+    """Each example's fold. A physical note lies in one, and each kind of note in all."""
+    kinds: dict[object, list[str]] = defaultdict(list)
+    firsts = {example.physical_note: example for example in reversed(examples)}
+    for note, example in sorted(firsts.items()):
+        kind = str(example.design), example.direction in ("C", "D"), example.fitness == "unfit"
+        kinds[kind].append(note)
+    rng = random.Random(seed)
+    dealt = [
+        note
+        for kind in sorted(kinds, key=str)
+        for note in rng.sample(kinds[kind], len(kinds[kind]))
+    ]
+    if len(dealt) < folds:
+        raise InputError(
+            f"{folds} folds need at least {folds} different notes, but the labels have "
+            f"{len(dealt)}."
+        )
+    fold_of = {note: index % folds for index, note in enumerate(dealt)}
+    return [fold_of[example.physical_note] for example in examples]
+
+
+def cross_validate(
+    examples: Sequence[Example],
+    options: Options,
+    folds: int = 2,
+    feeds: int = 1,
+    progress: Progress = quietly,
+    on_trained: Callable[[Trained, list[Example]], None] = lambda trained, held_out: None,
+) -> list[Trial]:
+    """Tries each fold on a model trained on the others.
+
+    Decoding is most of the work, so a fold is tried while the next model reads it for training.
+    """
+    places, trials, exam = split(examples, folds, options.seed), list[Trial](), None
+    for fold in range(folds):
+        taught = [example for example, place in zip(examples, places, strict=True) if place != fold]
+        tested = [example for example, place in zip(examples, places, strict=True) if place == fold]
+        trained = train(taught, options, progress, exam.offer if exam else None)
+        trials += exam.finish(progress) if exam else []
+        on_trained(trained, tested)
+        exam = Exam(trained.model, tested, options.limits, feeds, options.seed)
+        del trained  # Its readings needn't share the memory with the next model's.
+    return trials + (exam.finish(progress) if exam else [])

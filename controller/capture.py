@@ -63,8 +63,8 @@ class Recorder:
             return ""
         cause = getattr(self.error.__cause__ or self.error, "strerror", self.error)
         return (
-            f"Can't record into {self.folder}: {cause}. The {self.recorded} scans in its table "
-            "are whole."
+            f"Can't record into {self.folder}: {cause}. "
+            f"The {self.recorded} scans in its table are whole."
         )
 
     def close(self) -> None:

@@ -17,8 +17,8 @@ def check_setup(device: Device, model: Model, settings: SortSettings) -> None:
         )
     if not model.geometry.resembles(device.geometry):
         raise InputError(
-            f"The model is for frames of {model.geometry}, but the module's are "
-            f"{device.geometry}. Train one on its scans."
+            f"The model is for frames of {model.geometry}, but the module's are {device.geometry}. "
+            "Train one on its scans."
         )
     if settings.value and all(design.value != settings.value for design in model.designs):
         raise InputError(f"The model has no design of the value {settings.value}.")

@@ -138,8 +138,8 @@ def mode_for(name: str, own: Mapping[str, Mode], gates: int, value: Decimal | No
     if name in own:
         if len(own[name].pockets) > gates:
             raise InputError(
-                f"modes.{name}.pockets lists {len(own[name].pockets)} pockets, but the machine "
-                f"has {gates} besides reject."
+                f"modes.{name}.pockets lists {len(own[name].pockets)} pockets, "
+                f"but the machine has {gates} besides reject."
             )
         return own[name]
     modes = presets(gates, value)

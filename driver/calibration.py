@@ -85,8 +85,8 @@ class Calibration(_Stamp, frozen=True):
             stamp = msgspec.json.decode(text, type=_Stamp)
             if stamp.format == FORMAT and stamp.version > VERSION:
                 raise InputError(
-                    f"The calibration {path} has format version {stamp.version}, which needs a "
-                    "newer notesort."
+                    f"The calibration {path} has format version {stamp.version}, "
+                    "which needs a newer notesort."
                 )
             return msgspec.json.decode(text, type=cls)
         except OSError as error:

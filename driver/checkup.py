@@ -60,8 +60,8 @@ def _greeting(device: Device) -> str:
         f"{'Simulated module' if greeting.simulated else 'Module'} {greeting.module}: "
         f"{greeting.sensors} x {device.geometry}, "
         f"{greeting.gates} gates, detectors: {', '.join(greeting.detector_names) or 'none'}. "
-        f"At most {greeting.notes_per_minute(top.pulses_per_s):,.0f} notes a minute, because of "
-        f"{top.limit}."
+        f"At most {greeting.notes_per_minute(top.pulses_per_s):,.0f} notes a minute, "
+        f"because of {top.limit}."
     )
 
 
@@ -82,9 +82,9 @@ def _link_speed(device: Device) -> str:
         best = max(best, (device.bytes_read - before) / max(device.link.now() - started, 1e-3))
     if best < needed:
         raise DeviceError(
-            f"It carries {best / 1e6:.1f} MB/s, and the usual belt speed needs "
-            f"{needed / 1e6:.1f}. Use a high-speed "
-            "port with no hub, lower `rate`, or give the true link_bytes_per_s in the firmware."
+            f"It carries {best / 1e6:.1f} MB/s, and the usual belt speed needs {needed / 1e6:.1f}. "
+            "Use a high-speed port with no hub, "
+            "lower `rate`, or give the true link_bytes_per_s in the firmware."
         )
     return f"{best / 1e6:.1f} MB/s; the usual belt speed needs {needed / 1e6:.1f}."
 
@@ -123,8 +123,8 @@ def _led(device: Device) -> str:
     shares = [0 if channel.unlit else lib.NS_UNIT_GAIN / channel.drift for channel in channels]
     if not all(LED_RANGE[0] <= share <= LED_RANGE[1] for share in shares):
         raise DeviceError(
-            "Its brightness is far from that at calibration. Wipe the white strip, check its "
-            "wiring, and run `notesort calibrate`."
+            "Its brightness is far from that at calibration. "
+            "Wipe the white strip, check its wiring, and run `notesort calibrate`."
         )
     return f"At {', '.join(f'{share:.0%}' for share in shares)} of its calibrated brightness."
 
@@ -136,8 +136,8 @@ def _profile(device: Device) -> str:
     for sensor, levels in enumerate(device.sample(lib.NS_NO_TARGET)[:, :, :seen].mean(1)):
         if (backing := np.median(levels)) > BACKING_MAX:
             raise DeviceError(
-                f"Sensor {sensor} sees level {backing:.0f} on the empty belt. Take out what lies "
-                "on it, or fit a darker backing."
+                f"Sensor {sensor} sees level {backing:.0f} on the empty belt. "
+                "Take out what lies on it, or fit a darker backing."
             )
         if (bright := np.flatnonzero(levels > backing + 6)).size:
             raise DeviceError(
@@ -151,8 +151,8 @@ def _belt(device: Device) -> str:
     status = device.status
     if status.jammed:
         raise DeviceError(
-            "The module reports a jam. Clear the belt, and confirm at the machine or with "
-            "`notesort control clear`."
+            "The module reports a jam. "
+            "Clear the belt, and confirm at the machine or with `notesort control clear`."
         )
     waiting = status.last_event - device.greeting.acked_event
     return "It is clear." + (
@@ -186,8 +186,8 @@ def _encoder(device: Device) -> str:
         device.send(Drive(boot))
     if abs(measured / speed - 1) > 0.2:
         raise DeviceError(
-            f"It gave {measured:,.0f} pulses a second, not {speed:,}. Check the motor, the belt's "
-            "tension and the encoder's wiring."
+            f"It gave {measured:,.0f} pulses a second, not {speed:,}. "
+            "Check the motor, the belt's tension and the encoder's wiring."
         )
     return f"{measured:,.0f} pulses a second, of {speed:,} asked for."
 
@@ -197,6 +197,6 @@ def _gates(device: Device) -> str:
         for state in (1, 0):
             wait(device, [Fire(device.greeting.boot, gate, state)], 0.2)
     return (
-        f"All {device.greeting.gates} were fired. Each should have clicked twice; `notesort "
-        "calibrate --transport` times them."
+        f"All {device.greeting.gates} were fired. "
+        "Each should have clicked twice; `notesort calibrate --transport` times them."
     )

@@ -265,8 +265,8 @@ def check_conformance(device: Device) -> Iterator[Finding]:
     rig = _Rig(device)
     if any(isinstance(m, Event) and m.run for m in rig.listen([rig.stay], 0.6)):
         raise DeviceError(
-            "The module still holds counts from an interrupted sort. Run `notesort sort` with "
-            "that sort's journal first."
+            "The module still holds counts from an interrupted sort. "
+            "Run `notesort sort` with that sort's journal first."
         )
 
     def test(rule: Callable[[_Rig], None]) -> str:

@@ -116,18 +116,18 @@ class Device:
         )
         if greeting is None and self.bytes_read == before:
             raise DeviceError(
-                f"{self.url} is open but sends nothing. Check that the module has power and runs "
-                "notesort firmware."
+                f"{self.url} is open but sends nothing. "
+                "Check that the module has power and runs notesort firmware."
             )
         if greeting is None:
             raise DeviceError(
-                f"{self.url} sends bytes, but no greeting. Check the baud rate, and that it is a "
-                "notesort module."
+                f"{self.url} sends bytes, but no greeting. "
+                "Check the baud rate, and that it is a notesort module."
             )
         if greeting.protocol != lib.NS_PROTOCOL:
             raise DeviceError(
-                f"{self.url} speaks protocol {greeting.protocol}, and this notesort speaks "
-                f"{lib.NS_PROTOCOL}. Update the older one."
+                f"{self.url} speaks protocol {greeting.protocol}, "
+                f"and this notesort speaks {lib.NS_PROTOCOL}. Update the older one."
             )
         if not (
             0 < greeting.sensors <= lib.NS_SENSORS_MAX
@@ -148,8 +148,8 @@ class Device:
         greeting = self.hello(timeout_s)
         if hasattr(self, "greeting") and greeting.module != self.greeting.module:
             raise DeviceError(
-                f"{self.url} is now module {greeting.module}, not {self.greeting.module}. Plug "
-                "that one in again."
+                f"{self.url} is now module {greeting.module}, not {self.greeting.module}. "
+                "Plug that one in again."
             )
         self.greeting = greeting
         self.use(self.calibration, light=False)
@@ -169,8 +169,8 @@ class Device:
         stored = usual_path(self.greeting.module) if path is None else path
         if path is None and not stored.exists():
             raise InputError(
-                f"Module {self.greeting.module} isn't calibrated yet. Run `notesort calibrate "
-                f"--device {self.url}`."
+                f"Module {self.greeting.module} isn't calibrated yet. "
+                f"Run `notesort calibrate --device {self.url}`."
             )
         return Calibration.load(stored)
 

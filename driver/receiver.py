@@ -40,7 +40,7 @@ class Receiver:
 
     def expect(self, geometry: Geometry, sensors: int, shading: tuple[Shading, ...] = ()) -> None:
         """Without shading, frames are left raw."""
-        assembler, self._shading = self.assembler, shading
+        assembler, self._shading = self.assembler, shading  # C holds pointers into it.
         assembler.row_pixels, assembler.strip_pixels = geometry.row_pixels, geometry.strip_pixels
         assembler.frame_rows, assembler.sensors, assembler.open = geometry.frame_rows, sensors, 0
         self._channels = [assembler.channels[sensor] for sensor in range(sensors)]

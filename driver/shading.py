@@ -39,8 +39,8 @@ def calibrate(device: "Device", ask: Ask | None = None) -> Calibration:
             return
         if ask is None:
             raise DeviceError(
-                f"Module {greeting.module} needs an operator to calibrate. Run `notesort "
-                "calibrate`."
+                f"Module {greeting.module} needs an operator to calibrate. "
+                "Run `notesort calibrate`."
             )
         ask(TARGETS[target])
 
@@ -83,8 +83,8 @@ def _set_light(device: "Device", sensor: int) -> tuple[Light, Floats, Floats]:
         if wanted > lib.NS_EXPOSURE_MAX:  # The ADC's gain adds noise, so it comes last.
             gain = min(round(gain * wanted / exposure), 4 * UNIT_ADC_GAIN)
     raise DeviceError(
-        f"Sensor {sensor} can't bring white to level {RAW_WHITE}. Check that the LED lights, "
-        "that the glass is clean and that the white sheet covers it."
+        f"Sensor {sensor} can't bring white to level {RAW_WHITE}. "
+        "Check that the LED lights, that the glass is clean and that the white sheet covers it."
     )
 
 
@@ -95,8 +95,8 @@ def _fit(
     dead = (response < 0.5 * np.median(response)) | (white > 253)
     if dead.mean() > DEAD_SHARE_MAX:
         raise DeviceError(
-            f"Sensor {light.sensor} has {dead.sum()} pixels that hardly respond. Clean the glass, "
-            "and check that the white sheet covers all of it."
+            f"Sensor {light.sensor} has {dead.sum()} pixels that hardly respond. "
+            "Clean the glass, and check that the white sheet covers all of it."
         )
     source = _pixel_order((ramp - dark) / np.maximum(response, 1), ~dead, strip_pixels)
     places, alive = np.flatnonzero(dead[source]), np.flatnonzero(~dead[source])

@@ -32,8 +32,8 @@ class Transport:
             for sensor, error in self.errors_mm.items()
             if abs(error) > DISTANCE_TOLERANCE_MM
         ] + [
-            f"Gate {gate + 1} missed {count} sheets. Check its solenoid and gate_us, or lower the "
-            "rate."
+            f"Gate {gate + 1} missed {count} sheets. "
+            "Check its solenoid and gate_us, or lower the rate."
             for gate, count in self.missed.items()
             if count
         ]
@@ -65,9 +65,9 @@ def measure_transport(
     row_mm = geometry.row_mm * sheet_width_mm / median(widths)
     if abs(row_mm / device.greeting.geometry.row_mm - 1) > 0.05:
         raise DeviceError(
-            f"The belt seems to travel {row_mm:.4f} mm per pulse, far from the firmware's "
-            f"{device.greeting.geometry.row_mm:.4f}. Check the sheets' width, and pulse_nm in the "
-            "firmware."
+            f"The belt seems to travel {row_mm:.4f} mm per pulse, "
+            f"far from the firmware's {device.greeting.geometry.row_mm:.4f}. "
+            "Check the sheets' width, and pulse_nm in the firmware."
         )
     errors = {"The CIS": (median(margins) - lib.NS_SCAN_MARGIN) * row_mm}
     arrivals = {event.item: event for event in stacker.events if event.kind == lib.NS_ARRIVED}

@@ -192,8 +192,8 @@ def _read_sheet(path: Path, length_mm: float, width_mm: float, geometry: Geometr
     picture = read_picture(path)
     if not 16 <= len(picture) <= picture.shape[1]:
         raise InputError(
-            f"{path} is {picture.shape[1]} x {len(picture)} pixels. A note's picture must lie "
-            "with its long edge across, and be at least 16 pixels high."
+            f"{path} is {picture.shape[1]} x {len(picture)} pixels. "
+            "A note's picture must lie with its long edge across, and be at least 16 pixels high."
         )
     seen_mm = (geometry.row_pixels - geometry.strip_pixels) * geometry.pixel_mm
     if length_mm > seen_mm - 2 or width_mm > geometry.frame_rows * geometry.row_mm - 5:

@@ -59,8 +59,8 @@ def check_labels(labels: Mapping[str, str]) -> None:
     for name, text in labels.items():
         if re.match(r"\s*[=+@-]", text) and name != "density":
             raise InputError(
-                f"The label {name} starts with {text.strip()[0]!r}, so a spreadsheet would take "
-                "it for a formula."
+                f"The label {name} starts with {text.strip()[0]!r}, "
+                "so a spreadsheet would take it for a formula."
             )
     try:
         parse_row({"file": TABLE, **labels}, Path())
@@ -79,8 +79,8 @@ class Recording:
             and (earlier.sensors, earlier.raw) == (header.sensors, header.raw)
         ):
             raise InputError(
-                f"{folder} was recorded with other sensors or another --raw setting. Use a new "
-                "folder."
+                f"{folder} was recorded with other sensors or another --raw setting. "
+                "Use a new folder."
             )
         try:
             folder.mkdir(parents=True, exist_ok=True)

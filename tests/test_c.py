@@ -96,35 +96,15 @@ def test_an_arm64_python_sorts_as_this_one_does(tmp_path):
     }
     apt = [tool("apt-get"), "-qq", *(f"-o{name}={value}" for name, value in private.items())]
     run(*apt, "update")
-    run(
-        *apt,
-        "install",
-        "-y",
-        "--download-only",
-        "--no-install-recommends",
-        "python3",
-        "libpython3-dev",
-        "libstdc++6",
-    )
+    packages = "python3", "libpython3-dev", "libstdc++6"
+    run(*apt, "install", "-y", "--download-only", "--no-install-recommends", *packages)
     for package in state.glob("archives/*.deb"):
         run("dpkg-deb", "-x", package, root)
     python = (root / "usr/bin/python3").resolve()
     needs = [need for need in importlib.metadata.requires("notesort") if "extra" not in need]
     platforms = ["--platform=manylinux_2_28_aarch64", "--platform=manylinux2014_aarch64"]
-    run(
-        sys.executable,
-        "-m",
-        "pip",
-        "install",
-        "-q",
-        "--target",
-        site,
-        *platforms,
-        "--python-version",
-        python.name.removeprefix("python"),
-        "--only-binary=:all:",
-        *needs,
-    )
+    wheels = f"--python-version={python.name.removeprefix('python')}", "--only-binary=:all:"
+    run(sys.executable, "-m", "pip", "install", "-q", "--target", site, *platforms, *wheels, *needs)
 
     shutil.copytree(
         ROOT / "build/editable/notesort",
@@ -144,18 +124,8 @@ def test_an_arm64_python_sorts_as_this_one_does(tmp_path):
         "-idirafter",
         root / "usr/include",
     ]
-    run(
-        tool(ARM["aarch64"][0]),
-        *hook.FLAGS,
-        "-shared",
-        "-fPIC",
-        *includes,
-        tmp_path / "native.c",
-        *SOURCES,
-        "-lm",
-        "-o",
-        site / "notesort/core/_native.so",
-    )
+    parts = tmp_path / "native.c", *SOURCES, "-lm", "-o", site / "notesort/core/_native.so"
+    run(tool(ARM["aarch64"][0]), *hook.FLAGS, "-shared", "-fPIC", *includes, *parts)
 
     arguments = "sort", "--json", "--device", "mock:?notes=20&seed=2"
     emulated = tool("qemu-aarch64"), "-cpu", "cortex-a53", "-L", root, python
@@ -164,15 +134,8 @@ def test_an_arm64_python_sorts_as_this_one_does(tmp_path):
         "PYTHONHOME": str(root / "usr"),
         "OPENBLAS_NUM_THREADS": "1",
     }
-    assert (
-        run(
-            *emulated,
-            "-c",
-            "from notesort.core.native import *; print(*kernel_sets())",
-            env=environment,
-        )
-        == "portable neon\n"
-    )
+    kernels = "from notesort.core.native import *; print(*kernel_sets())"
+    assert run(*emulated, "-c", kernels, env=environment) == "portable neon\n"
     on_arm = json_lines(run(*emulated, "-m", "notesort.tools", *arguments, env=environment))
     here = json_lines(notesort(*arguments).stdout)
     assert [(line.get("pocket"), line.get("value")) for line in on_arm] == [

@@ -71,13 +71,8 @@ def test_an_operators_shift(tmp_path):
         assert control("model", ROOT / "tests/stored/model-1.npz")["model"]["designs"] == 1
         control("record", tmp_path / "set", "currency=XTS", "value=1", "notes=3")
         control("start")
-        assert (
-            until(lambda status: status["state"] == "stopped" and not status["recording"])[
-                "summary"
-            ]["fed"]
-            == len(read_labels(tmp_path / "set"))
-            == 3
-        )
+        ended = until(lambda status: status["state"] == "stopped" and not status["recording"])
+        assert ended["summary"]["fed"] == len(read_labels(tmp_path / "set")) == 3
         with socket.socket(socket.AF_UNIX) as stalled, socket.socket(socket.AF_UNIX) as rude:
             stalled.connect(str(path))
             rude.connect(str(path))

@@ -168,8 +168,7 @@ def test_with_no_sorter_the_panel_brings_its_own():
 
 
 def look(page, name):
-    """Nothing may spill sideways or be too small to touch. NOTESORT_SCREENSHOTS names a folder for
-    pictures."""
+    """Nothing may spill sideways or be too small to touch. Pictures go to NOTESORT_SCREENSHOTS."""
     for width, height in ((1440, 900), (800, 480)):
         page.set_viewport_size({"width": width, "height": height})
         assert page.evaluate(

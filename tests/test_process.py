@@ -44,15 +44,8 @@ def test_a_blocked_output_holds_up_no_note(tmp_path):
 
 
 def test_a_closed_output_ends_the_batch_in_good_order(tmp_path):
-    command = [
-        *NOTESORT,
-        "sort",
-        "--json",
-        "--device",
-        f"mock:?notes=100000&truth={tmp_path / 'truth'}",
-        "--journal",
-        tmp_path / "j.db",
-    ]
+    device = f"mock:?notes=100000&truth={tmp_path / 'truth'}"
+    command = [*NOTESORT, "sort", "--json", "--device", device, "--journal", tmp_path / "j.db"]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as sorter:

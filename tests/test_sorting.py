@@ -26,16 +26,8 @@ def test_a_thousand_specimens(tmp_path):
     assert all(verdict.value in (None, line["value"]) for verdict, line in pairs)
     notes = [(verdict, line) for verdict, line in pairs if line["value"]]
     assert np.mean([verdict.grade == "reject" for verdict, _ in notes]) <= 0.005
-    assert (
-        np.mean(
-            [
-                line["pocket"] == line["fitness"]
-                for _, line in notes
-                if abs(float(line["density"]) - 0.06) >= 0.015
-            ]
-        )
-        >= 0.99
-    )
+    clear = [line for _, line in notes if abs(float(line["density"]) - 0.06) >= 0.015]
+    assert np.mean([line["pocket"] == line["fitness"] for line in clear]) >= 0.99
     assert totals.pockets["reject"].notes >= 20
 
 

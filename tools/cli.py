@@ -72,8 +72,8 @@ def main(arguments: list[str] | None = None) -> None:
         for extra in (extra for extra, packages in EXTRAS.items() if package in packages):
             extra = arguments[0] if arguments[0] in EXTRAS else extra
             _fail(
-                f"This needs {package}, from the extra {extra!r}. In the checkout, run: pip "
-                f"install '.[{extra}]'",
+                f"This needs {package}, from the extra {extra!r}. "
+                f"In the checkout, run: pip install '.[{extra}]'",
                 1,
             )
         raise

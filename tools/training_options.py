@@ -58,7 +58,7 @@ def _geometry_of(tables: list[Path]) -> Geometry:
             geometry = geometry or header.geometry
             if not geometry.resembles(header.geometry):
                 raise InputError(
-                    f"{table} has frames of {header.geometry}, but an earlier table's are "
-                    f"{geometry}."
+                    f"{table} has frames of {header.geometry}, "
+                    f"but an earlier table's are {geometry}."
                 )
     return geometry or Geometry()

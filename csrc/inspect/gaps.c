@@ -2,9 +2,8 @@
 #include "inspect/parts.h"
 
 #define DETAIL_MM 0.25f
-#define RIM_MM 0.4f /* The search stops this short of the outline. */
-#define BLUR_MM                                                                                    \
-    0.14f /* Pixels this near a gap's edge are too bright to count, and are allowed for. */
+#define RIM_MM 0.4f   /* The search stops this short of the outline. */
+#define BLUR_MM 0.14f /* Pixels this near a gap's edge are too bright to count. */
 #define LEAST_AREA_MM2 1.0f
 #define LEAST_DEPTH_MM 1.5f /* A shallower gap in an edge is just a wavy edge. */
 

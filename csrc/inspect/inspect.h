@@ -132,8 +132,7 @@ float ns_wear_score(const ns_model *model, int class_index, const float *feature
 /* All five. */
 void ns_measure_fitness(const ns_model *model, ns_work *work, ns_findings *out);
 
-/* Resizes the class's low-texture region into `scratch.pixels`. Returns whether damage reaches it.
- */
+/* Resizes the class's low-texture region into `scratch.pixels`. Returns whether it is damaged. */
 int ns_cut_region(const ns_model *model, ns_work *work, int class_index);
 /* The means and deviations of the last level's bands of `scratch.pixels`. */
 void ns_wavelet_features(const ns_model *model, ns_work *work, float *features);

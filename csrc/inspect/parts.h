@@ -54,8 +54,7 @@ static inline ns_image halved(const ns_work *work, ns_image image, uint8_t *out,
     return (ns_image){out, image.width / 2, image.height / 2, stride};
 }
 
-/* order.c: reorders `values` so that the one of this rank is in place, with none larger before it.
- */
+/* order.c: reorders `values` so that the one of this rank is in place, after none larger. */
 float ns_select(float *values, int count, int rank);
 
 /* rectify.c: samples a part of an outline, given in millimetres from its centre. */

@@ -86,10 +86,9 @@ KERNEL void shrink(const ns_image *source, uint8_t *out, int out_stride) {
             continue;
         }
         for (int next = 0; next < width; next += 32) {
-            int x =
-                next + 32 < width ? next : width - 32; /* The last step overlaps the one before. */
-            for (int line = 0; line < 4;
-                 line++) /* A frame is rarely in cache, and its rows are short. */
+            int x = next + 32 < width ? next : width - 32; /* The last step overlaps. */
+            /* A frame is rarely in cache, and its rows are short. */
+            for (int line = 0; line < 4; line++)
                 _mm_prefetch(
                     (const char *)((uintptr_t)upper +
                                    (uintptr_t)((6 + line / 2) * stride + 4 * x + 64 * (line % 2))),

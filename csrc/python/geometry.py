@@ -24,8 +24,8 @@ class Geometry:
             and 0.02 <= self.row_mm <= 1
         ):
             raise InputError(
-                f"Frames of {self} are out of range: each side needs 64 to "
-                f"{lib.NS_FRAME_SIDE_MAX} pixels of 0.02 to 1 mm."
+                f"Frames of {self} are out of range: "
+                f"each side needs 64 to {lib.NS_FRAME_SIDE_MAX} pixels of 0.02 to 1 mm."
             )
 
     def resembles(self, other: "Geometry") -> bool:
@@ -36,7 +36,5 @@ class Geometry:
         )
 
     def __str__(self) -> str:
-        return (
-            f"{self.row_pixels} x {self.frame_rows} pixels of {self.pixel_mm:g} x {self.row_mm:g} "
-            "mm"
-        )
+        pixel = f"{self.pixel_mm:g} x {self.row_mm:g} mm"
+        return f"{self.row_pixels} x {self.frame_rows} pixels of {pixel}"

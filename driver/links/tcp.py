@@ -28,8 +28,8 @@ class TcpLink:
             self._socket = socket.create_connection((parts.hostname, parts.port), WRITE_TIMEOUT_S)
         except OSError as error:
             raise DeviceError(
-                f"Can't connect to {url}: {error.strerror or error}. Check that the module, or "
-                "`notesort mock`, is running there."
+                f"Can't connect to {url}: {error.strerror or error}. "
+                "Check that the module, or `notesort mock`, is running there."
             ) from error
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._readable = select.poll()

@@ -146,8 +146,8 @@ def _deck(table: Path, sensors: int) -> list[tuple[Example, ...]]:
             sensors > 1 and len({face.physical_note for face in faces}) > 1
         ):
             raise InputError(
-                f"{faces[0]}: with two sensors, a deck needs two rows for each note, with the "
-                "same `note`."
+                f"{faces[0]}: "
+                "with two sensors, a deck needs two rows for each note, with the same `note`."
             )
     return deck
 

@@ -84,8 +84,8 @@ def settings_from(options: Iterable[tuple[str, Any]]) -> MockSettings:
             fields.setdefault(name, {})[kind] = number
         elif name not in MockSettings.__struct_fields__:
             raise InputError(
-                f"The mock has no option {name!r}, only "
-                f"{', '.join(MockSettings.__struct_fields__)}."
+                f"The mock has no option {name!r}, "
+                f"only {', '.join(MockSettings.__struct_fields__)}."
             )
         elif value is not None:
             fields[name] = value

@@ -26,8 +26,8 @@ def split(examples: Sequence[Example], folds: int, seed: int) -> list[int]:
     ]
     if len(dealt) < folds:
         raise InputError(
-            f"{folds} folds need at least {folds} different notes, but the labels have "
-            f"{len(dealt)}."
+            f"{folds} folds need at least {folds} different notes, "
+            f"but the labels have {len(dealt)}."
         )
     fold_of = {note: index % folds for index, note in enumerate(dealt)}
     return [fold_of[example.physical_note] for example in examples]

@@ -121,16 +121,16 @@ def _by_face(examples: Sequence[Example], options: Options) -> dict[Face, list[E
     for example in examples:
         if example.design and not example.direction:
             raise InputError(
-                f"{example}: training needs its direction: A front upright, B front turned, C "
-                "back upright or D back turned."
+                f"{example}: training needs its direction: "
+                "A front upright, B front turned, C back upright or D back turned."
             )
         if example.design:
             groups[example.design, example.direction in ("C", "D")].append(example)
     designs = {design for design, _ in groups}
     if not 0 < len(designs) <= DESIGNS_MAX:
         raise InputError(
-            f"Training needs 1 to {DESIGNS_MAX} designs, each with a currency and a value, but "
-            f"the labels have {len(designs)}."
+            f"Training needs 1 to {DESIGNS_MAX} designs, "
+            f"each with a currency and a value, but the labels have {len(designs)}."
         )
     if unknown := set(options.regions).difference(*(design.names for design in designs)):
         raise InputError(

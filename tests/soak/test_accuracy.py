@@ -65,12 +65,7 @@ def test_fitness(tmp_path):
         under = np.mean([verdict.grade == "unfit" for verdict in damaged_dollars(kind, 0.75, 6)])
         print(f"{kind}: {over:.1%} found over the limit, {under:.1%} unfit under it")
     started = time.perf_counter()
-    notesort(
-        "train",
-        real_notes() / "rials/train.csv",
-        real_notes() / "dollars/train.csv",
-        "-o",
-        tmp_path / "model.npz",
-    )
+    tables = (real_notes() / name for name in ("rials/train.csv", "dollars/train.csv"))
+    notesort("train -o", tmp_path / "model.npz", *tables)
     print(f"training: {time.perf_counter() - started:.1f} s")
     assert np.quantile(errors, 0.95) <= 0.01

@@ -14,9 +14,7 @@ from support import assert_matches_truth, json_lines, notesort
 
 def test_kills(tmp_path):
     rng, journal, other = random.Random(1), tmp_path / "journal.db", tmp_path / "other.npz"
-    save_model(
-        train(list(specimens(400, 1, DESIGNS[3:]))).model, other
-    )  # Its design numbers differ.
+    save_model(train(list(specimens(400, 1, DESIGNS[3:]))).model, other)  # Other design numbers.
     with served_mock(
         "--notes=1000000", "--rate=2000", "--first-gate-mm=400", "--truth", tmp_path / "truth"
     ) as url:

@@ -1,5 +1,4 @@
-"""Sorts at 2,000 a minute with five browsers open, one stalled, and the panel killed in
-mid-batch."""
+"""Sorts at 2,000 a minute with five browsers open, one stalled, and the panel killed."""
 
 import socket
 from urllib.parse import urlsplit
@@ -15,20 +14,10 @@ NOTES = 2000
 
 def test_browsers_cannot_disturb_the_count(tmp_path):
     path = tmp_path / "s"
+    files = "--socket", path, "--journal", tmp_path / "j.db"
     with (
         served_mock("--notes", str(NOTES), "--rate", "2000", "--truth", tmp_path / "truth") as url,
-        child(
-            "sort",
-            "--wait",
-            "--stopped",
-            "--json",
-            "--device",
-            url,
-            "--socket",
-            path,
-            "--journal",
-            tmp_path / "j.db",
-        ) as sorter,
+        child("sort", "--wait", "--stopped", "--json", "--device", url, *files) as sorter,
         child("panel", "--port", "0", "--socket", path) as first,
         chromium() as browser,
     ):

@@ -55,8 +55,8 @@ def test_bulk_and_cdc_acm_on_a_real_kernel(tmp_path):
         ),
         "ip link set lo up",
         f"env PATH=/usr/bin:/bin HOME=/tmp PYTHONPATH={ROOT}/tests OPENBLAS_NUM_THREADS=1 "
-        f"/busybox chroot /host {sys.executable} {ROOT}/tests/soak/usb_guest.py 2>&1 | /busybox "
-        "cat",
+        f"/busybox chroot /host {sys.executable} {ROOT}/tests/soak/usb_guest.py "
+        "2>&1 | /busybox cat",
         "poweroff -f",
     ]
     (initrd / "init").write_text(
@@ -69,33 +69,11 @@ def test_bulk_and_cdc_acm_on_a_real_kernel(tmp_path):
         cwd=initrd,
         check=True,
     )
-    console = run(
-        *(
-            tool("qemu-system-x86_64"),
-            "-accel",
-            "tcg",
-            "-cpu",
-            "max",
-            "-smp",
-            "2",
-            "-m",
-            "1500",
-            "-nic",
-            "none",
-            "-nographic",
-            "-no-reboot",
-        ),
-        *(
-            "-kernel",
-            tmp_path / f"kernel/boot/vmlinuz-{version}",
-            "-initrd",
-            tmp_path / "initrd.cpio",
-            "-append",
-            "console=ttyS0 quiet panic=-1",
-        ),
-        *("-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"),
-        stdin=subprocess.DEVNULL,
-        timeout=900,
-    )
+    machine = "-accel tcg -cpu max -smp 2 -m 1500 -nic none -nographic -no-reboot"
+    share = "-virtfs", "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap"
+    kernel = "-kernel", f"kernel/boot/vmlinuz-{version}", "-initrd", "initrd.cpio"
+    qemu = tool("qemu-system-x86_64"), *machine.split(), *share, *kernel
+    options = {"cwd": tmp_path, "stdin": subprocess.DEVNULL, "timeout": 900}
+    console = run(*qemu, "-append", "console=ttyS0 quiet panic=-1", **options)
     print(console[-4000:])
     assert console.count("SORTED") == 2 and console.count("Trying again") >= 2

@@ -1,5 +1,4 @@
-"""Runs inside the QEMU guest: makes a USB gadget of a mock, and sorts through the kernel's USB
-stack."""
+"""Runs inside the QEMU guest: makes a USB gadget of a mock, and sorts through the kernel."""
 
 import os
 import socket

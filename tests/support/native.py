@@ -35,22 +35,13 @@ def build(compiler, flags, folder, *programs):
     """Compiles the core once, with warnings as errors, and links each program against it."""
     run(tool(compiler), *COMMON, *flags, "-c", *SOURCES, cwd=folder)
     for program in programs:
-        run(
-            compiler,
-            *COMMON,
-            *flags,
-            ROOT / f"tests/c/{program}.c",
-            *folder.glob("*.o"),
-            "-lm",
-            "-o",
-            folder / program,
-        )
+        parts = ROOT / f"tests/c/{program}.c", *folder.glob("*.o"), "-lm"
+        run(compiler, *COMMON, *flags, *parts, "-o", folder / program)
     return [folder / program for program in programs]
 
 
 def export(model, folder, query="notes=24&seed=3"):
-    """Writes a model's arrays and a mock's raw bytes. Returns the frames that the driver makes of
-    them."""
+    """Writes a model's arrays and a mock's raw bytes. Returns the driver's frames of them."""
     folder.mkdir()
     for name, array in model.arrays.items():
         array.tofile(folder / name)
@@ -71,14 +62,11 @@ def export(model, folder, query="notes=24&seed=3"):
 
 def fuzz(target, model, folder, *limits):
     export(model, folder / "model", "notes=1&damage=hole:20&damage=stain:12")
-    (program,) = build("clang", [*SANITIZERS, "-fsanitize=fuzzer"], folder, f"fuzz_{target}")
-    done = subprocess.run(
-        [program, "-seed=1", *limits],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        env={"FUZZ_MODEL": str(folder / "model")},
-    )
+    # Tracing each comparison of pixels would make inspection several times slower.
+    untraced = ["-fno-sanitize-coverage=trace-cmp"] * (target == "model")
+    flags = [*SANITIZERS, "-fsanitize=fuzzer", *untraced]
+    (program,) = build("clang", flags, folder, f"fuzz_{target}")
+    options = {"cwd": folder, "env": {"FUZZ_MODEL": str(folder / "model")}, "errors": "replace"}
+    done = subprocess.run([program, "-seed=1", *limits], capture_output=True, **options)
     assert done.returncode == 0, done.stderr[-6000:]
     return done.stderr.splitlines()[-2:]

@@ -17,56 +17,35 @@ FAST_MACHINE = ("--buffer-kib", "4096", "--first-gate-mm", "600")
 
 
 def start_up() -> Iterator[Measure]:
-    for name, arguments, limit in (
-        ("--help", ["--help"], 0.2),
-        ("sort, with an empty hopper", ["sort", "--device", "mock:?notes=0"], 1),
-    ):
-        yield Measure(
-            f"start-up: {name}",
-            statistics.median(run_command(*arguments).seconds for _ in range(5)),
-            "s",
-            at_most=limit,
-        )
+    def seconds(*arguments: str) -> float:
+        return statistics.median(run_command(*arguments).seconds for _ in range(5))
+
+    yield Measure("start-up: --help", seconds("--help"), "s", at_most=0.2)
+    empty = seconds("sort", "--device", "mock:?notes=0")
+    yield Measure("start-up: sort, with an empty hopper", empty, "s", at_most=1)
 
 
 def unpaced() -> Iterator[Measure]:
     usage = run_command("sort", "--device", f"mock:?notes={UNPACED_NOTES}&seed=1")
-    yield Measure(
-        "sort unpaced, simulation included",
-        60 * UNPACED_NOTES / usage.seconds,
-        "notes/min",
-        at_least=30_000,
-    )
+    rate = 60 * UNPACED_NOTES / usage.seconds
+    yield Measure("sort unpaced, simulation included", rate, "notes/min", at_least=30_000)
 
 
 def real_time(link: str, rate: int, minutes: float, folder: Path) -> Iterator[Measure]:
     notes, name = round(rate * minutes), f"{link} at {rate:,} a minute"
-    with served_mock(
-        "--link", link, "--rate", str(rate), "--notes", str(notes), *FAST_MACHINE
-    ) as url:
+    options = f"--link={link}", f"--rate={rate}", f"--notes={notes}", *FAST_MACHINE
+    with served_mock(*options) as url:
         usage = run_command("sort", "--device", url, "--journal", folder / f"{link}.db", "--json")
-    *items, last = map(json.loads, usage.output.splitlines())
+    *items, _ = map(json.loads, usage.output.splitlines())
     late = [item for item in items if "late" in item["reasons"]]
-    yield Measure(f"{name}: rate reached", 60 * last["summary"]["fed"] / usage.seconds, "notes/min")
-    yield Measure(
-        f"{name}: notes with lost rows",
-        sum("lost-rows" in item["reasons"] for item in items),
-        "notes",
-        at_most=0,
-    )
+    broken = sum("lost-rows" in item["reasons"] for item in items)
+    counted_late = sum(item["pocket"] != "reject" for item in late)
+    share, most = 100 * usage.cpu_s / usage.seconds, 15 if link == "tcp" else None
+    yield Measure(f"{name}: rate reached", 60 * len(items) / usage.seconds, "notes/min")
+    yield Measure(f"{name}: notes with lost rows", broken, "notes", at_most=0)
     yield Measure(f"{name}: late", 100 * len(late) / notes, "%", at_most=0.01)
-    yield Measure(
-        f"{name}: late but not rejected",
-        sum(item["pocket"] != "reject" for item in late),
-        "notes",
-        at_most=0,
-    )
-    yield Measure(
-        f"{name}: sorter's share of a core",
-        100 * usage.cpu_s / usage.seconds,
-        "%",
-        at_most=15 if link == "tcp" else None,
-    )
+    yield Measure(f"{name}: late but not rejected", counted_late, "notes", at_most=0)
+    yield Measure(f"{name}: sorter's share of a core", share, "%", at_most=most)
     yield Measure(f"{name}: sorter's memory", usage.peak_mb, "MB", at_most=80)
 
 
@@ -96,12 +75,6 @@ def latency(folder: Path) -> Iterator[Measure]:
         station.device.link = link = _TimedLink(station.device.link)
         for _ in station.results():
             pass
-    yield Measure(
-        "last row read until route written",
-        1e6 * statistics.median(link.delays_s),
-        "us",
-        at_most=250,
-    )
-    yield Measure(
-        "the same, 99th percentile", 1e6 * statistics.quantiles(link.delays_s, n=100)[-1], "us"
-    )
+    delays_us = statistics.quantiles((1e6 * delay for delay in link.delays_s), n=100)
+    yield Measure("last row read until route written", delays_us[49], "us", at_most=250)
+    yield Measure("the same, 99th percentile", delays_us[98], "us")

@@ -65,8 +65,8 @@ def _sensors(module: Device, path: Path) -> None:
     for number, sensor in enumerate(found.sensors):
         order = "rearranged" if any(count > 1 for _, _, count, _ in sensor.spans) else "in order"
         print(
-            f"Sensor {number}: exposure {sensor.exposure}, ADC gain {sensor.adc_gain}, offset "
-            f"{sensor.adc_offset}, pixels {order}, {len(sensor.dead_pixels)} dead."
+            f"Sensor {number}: exposure {sensor.exposure}, ADC gain {sensor.adc_gain}, "
+            f"offset {sensor.adc_offset}, pixels {order}, {len(sensor.dead_pixels)} dead."
         )
     print(plain(f"Wrote {path}."))
 
@@ -80,8 +80,8 @@ def _transport(
     module.use(sensors)
     measured = measure_transport(module, sheet_width_mm or WIDTH_MM, rate)
     print(
-        f"The belt travels {measured.row_mm:.5f} mm per pulse; the firmware says "
-        f"{module.greeting.geometry.row_mm:.5f}."
+        f"The belt travels {measured.row_mm:.5f} mm per pulse; "
+        f"the firmware says {module.greeting.geometry.row_mm:.5f}."
     )
     for sensor, error in measured.errors_mm.items():
         print(f"{sensor} is {error:+.1f} mm from where the firmware says.")

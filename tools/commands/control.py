@@ -82,8 +82,8 @@ def run(
         print(to_json(status))
         return
     title = (
-        f"{status['state'].capitalize()}: mode {status['mode']['mode']}, batch {status['batch']} "
-        f"{status['deposit']['reference']}"
+        f"{status['state'].capitalize()}: "
+        f"mode {status['mode']['mode']}, batch {status['batch']} {status['deposit']['reference']}"
     ).strip()
     print(plain(title))
     print_table(*summary_table(checked(status["summary"], Summary, "The sorter's status")))

@@ -75,8 +75,8 @@ def _discover(calibration: Path | None) -> Iterator[Finding]:
         yield Finding(
             "discovery",
             "failed",
-            "No module was found. Check its cable and power, or try --device mock: to see a "
-            "healthy one.",
+            "No module was found. "
+            "Check its cable and power, or try --device mock: to see a healthy one.",
         )
     for url in modules:
         yield from _check(url, calibration)

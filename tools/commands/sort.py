@@ -131,8 +131,8 @@ def run(
             rejects.update(result.verdict.reasons[-1:] if result.pocket == REJECT else ())
     if narrator.error:
         raise NotesortError(
-            f"The output can't be written ({narrator.error.strerror}), so the batch was ended "
-            "early."
+            f"The output can't be written ({narrator.error.strerror}), "
+            "so the batch was ended early."
         )
     if as_json:
         print(to_json({"summary": station.summary}))

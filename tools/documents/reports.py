@@ -89,9 +89,8 @@ def _machine_remark(machine: Mapping[str, Any]) -> str:
     kind = "Simulated module" if machine["simulated"] else "Module"
     faces = "both faces" if machine["faces"] == 2 else "one face"
     return (
-        f"{kind} {machine['module']} saw {faces} of each note. "
-        f"Its detectors: {', '.join(machine['detectors']) or 'none'}. "
-        "Pictures don't authenticate a note."
+        f"{kind} {machine['module']} saw {faces} of each note. Its detectors: "
+        f"{', '.join(machine['detectors']) or 'none'}. Pictures don't authenticate a note."
     )
 
 

@@ -235,7 +235,7 @@ def test_a_batch_with_a_jam_a_reject_and_a_new_limit(page, tmp_path):
         answer(page, currency="XTS", value="20", **supervisor)
         page.get_by_role("button", name="Unfit").tap()
         expect(page.locator("#review-list")).to_contain_text("dirtier than the limit")
-        expect(page.locator("#review-list img").first).to_have_js_property("naturalWidth", 792)
+        expect(page.locator("#review-list img").first).to_have_js_property("naturalWidth", 800)
         look(page, "review")
         page.get_by_role("button", name="Deposits").tap()
         expect(page.locator("#review-list")).to_contain_text("Keyed in: XTS 20")
@@ -267,7 +267,7 @@ def test_teaching_a_design(page):
         for name, text in {"currency": "XTS", "value": "200", "series": "A"}.items():
             page.fill(f"#teach-form [name={name}]", text)
         page.get_by_role("button", name="Feed").tap()
-        expect(page.locator("#recorded")).to_have_text("12 fed: XTS 200 A")
+        expect(page.locator("#recorded")).to_have_text("12 fed: XTS 200 series A")
         page.tap("#train")
         expect(page.locator("#check")).to_contain_text(
             "New notes that it hadn't seen: 4 right, 0 rejected, 0 wrong.", timeout=400_000

@@ -64,9 +64,8 @@ def read_rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
                     f"{path}, row {skipped + reader.line_num}: it has more cells than the header. "
                     f"Put quotes around any cell that holds {separator!r}."
                 )
-            if any(cells) and not (
-                "file" in map(str.lower, cells) and _column_names(cells) == names
-            ):
+            is_header = "file" in map(str.lower, cells) and _column_names(cells) == names
+            if not is_header and any(map(str.isalnum, "".join(cells))):
                 yield skipped + reader.line_num, dict(zip(names, cells, strict=False))
 
 

@@ -55,6 +55,7 @@ def test_a_clean_table(tmp_path):
         CLEAN.replace("sub/", "sub\\").replace("1000", '"1,000.00"'),
         CLEAN.replace("1000", "1 000").replace(",,,,\n", "\n"),
         CLEAN.replace("1000", "1E+03"),
+        f"```csv\n{CLEAN}---,---\n```\n",
         CLEAN.replace("width_mm", "width_mm,notes,source,date"),
         CLEAN.replace("USD", "\uff35\uff33\uff24"),
     ],

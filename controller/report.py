@@ -4,6 +4,8 @@ import sqlite3
 from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Literal, TypeAlias, get_args
 
 import msgspec
@@ -70,14 +72,13 @@ def _fields(keys: Sequence[GroupKey]) -> list[str]:
 
 
 def _grouped(rows: Sequence[Tally], fields: Sequence[str]) -> list[dict[str, Any]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[tuple(getattr(row, field) for field in fields)].append(row)
-    return [
-        {name: cell or None for name, cell in zip(fields, key, strict=True)}
-        | {"notes": sum(row.notes for row in own), "amount": value_of(own)}
-        for key, own in sorted(groups.items())
-    ]
+    key_of = attrgetter(*fields)
+    found = []
+    for _, group in groupby(sorted(rows, key=key_of), key_of):
+        own = list(group)
+        cells = {name: getattr(own[0], name) or None for name in fields}
+        found.append(cells | {"notes": sum(row.notes for row in own), "amount": value_of(own)})
+    return found
 
 
 def deposits(
@@ -88,7 +89,10 @@ def deposits(
         SELECT id, reference, operator, declared, opened, closed FROM batches
         WHERE {selection.of_batch("id")} AND coalesce(closed, :since) >= :since AND opened < :until
         ORDER BY id DESC LIMIT {newest:d}"""
-    rows = database.execute(query, selection.values).fetchall()
+    rows, by_batch = database.execute(query, selection.values).fetchall(), defaultdict(list)
+    if rows:
+        for tally in tallies(database, Selection(rows[-1][0], last_batch=rows[0][0]), ["batch"]):
+            by_batch[tally.batch].append(tally)
     return [
         {
             "batch": batch,
@@ -96,14 +100,15 @@ def deposits(
             "operator": operator,
             "opened": clock_text(opened),
             "closed": clock_text(closed),
-            **_standing(database, batch, declared),
+            **_standing(database, batch, by_batch[batch], declared),
         }
         for batch, reference, operator, declared, opened, closed in reversed(rows)
     ]
 
 
-def _standing(database: sqlite3.Connection, batch: int, declared: str) -> dict[str, Any]:
-    rows = tallies(database, Selection(batch))
+def _standing(
+    database: sqlite3.Connection, batch: int, rows: list[Tally], declared: str
+) -> dict[str, Any]:
     return {
         "items": sum(row.notes for row in rows),
         **asdict(balance(database, batch, rows, msgspec.json.decode(declared))),

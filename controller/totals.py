@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -16,6 +16,7 @@ from notesort.core import Money, money
 
 Amounts = dict[str, Money]
 _END_OF_TIME = 1e12
+_APART = "batch", "grade", "reasons"
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,21 @@ class Selection:
     batch: int | None = None
     since: float | None = None
     until: float | None = None
+    last_batch: int | None = None
+    """With this, all from `batch` up to it."""
 
     @property
     def values(self) -> dict[str, Any]:
         """For a query that uses the conditions below."""
         return {
             "batch": self.batch,
+            "last_batch": self.last_batch or self.batch,
             "since": 60 * math.floor((self.since or 0) / 60),
             "until": 60 * math.ceil((self.until or _END_OF_TIME) / 60),
         }
 
     def of_batch(self, column: str = "batch") -> str:
-        return "true" if self.batch is None else f"{column} = :batch"
+        return "true" if self.batch is None else f"{column} BETWEEN :batch AND :last_batch"
 
     @property
     def where(self) -> str:
@@ -45,7 +49,7 @@ class Selection:
         return f"{period} AND {self.of_batch()}"
 
 
-class Tally(NamedTuple):
+class Tally(Struct, frozen=True, gc=False):
     pocket: str
     """Empty for items that are unaccounted for."""
     currency: str
@@ -92,28 +96,27 @@ def tallies(
     apart: Collection[str] = (),
     period_format: str = "",
 ) -> list[Tally]:
-    """By pocket and value, and by those of batch, period, grade and reasons that are `apart`."""
-    optional = {
-        "batch": "batch",
-        "period": "strftime(:format, minute * 60, 'unixepoch', 'localtime')",
-        "grade": "grade",
-        "reasons": "reasons",
-    }
-    kept = ["pocket", "currency", "value", *(optional[name] for name in optional if name in apart)]
-    columns = (column if name in apart else "''" for name, column in optional.items())
-    # CROSS JOIN fixes which table leads, so that neither form reads more tallies than it needs.
+    """By pocket and value, and by those of batch, period, grade and reasons that are `apart`.
+
+    Several may have the same key, so they are for adding up."""
+    batch, grade, reasons = (name if name in apart else "''" for name in _APART)
+    # The query follows an index, so that it sorts only a minute's or a batch's tallies at a time.
+    # CROSS JOIN fixes which table leads.
     if selection.since or selection.until or "period" in apart:
-        source = "tallies CROSS JOIN runs"
+        part, source = "minute", "tallies CROSS JOIN runs"
         minutes = "minute >= max(1, :since / 60) AND minute < :until / 60"
     else:
-        source, minutes = "runs CROSS JOIN tallies", "minute = 0"
+        part, source, minutes = "batch", "runs CROSS JOIN tallies", "minute = 0"
+    period = "strftime(:format, minute * 60, 'unixepoch', 'localtime')"
+    kept = [part, "value", *(name for name in _APART if name in apart and name != part)]
     query = f"""
-        SELECT pocket, currency, value, {", ".join(columns)}, sum(notes),
+        SELECT pocket, currency, value, {batch}, {period if "period" in apart else "''"},
+            {grade}, {reasons}, sum(notes),
             sum(notes * (reasons = 'late')), sum(notes * (instr(reasons, 'suspect') > 0))
         FROM {source} ON runs.id = run WHERE {minutes} AND {selection.of_batch()}
-        GROUP BY {", ".join(kept)}"""
+        GROUP BY {", ".join(kept)}, pocket, currency"""
     rows = database.execute(query, selection.values | {"format": period_format})
-    return [Tally(pocket, name, _value(value), *rest) for pocket, name, value, *rest in rows]
+    return [Tally(row[0], row[1], _value(row[2]), *row[3:]) for row in rows]
 
 
 def amounts(parts: Iterable[tuple[str, Money]]) -> Amounts:

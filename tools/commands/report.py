@@ -17,7 +17,7 @@ from notesort.tools.options import AsJson, ConfigFile, JournalFile, pairs
 from notesort.tools.terminal import plain
 
 USUAL: list[tuple[GroupKey, ...]] = [("period",), ("value",), ("grade",), ("reason",)]
-USUAL_CSV: list[tuple[GroupKey, ...]] = [("batch", "pocket", "value", "grade", "reason")]
+USUAL_CSV: list[tuple[GroupKey, ...]] = [("batch", "pocket", "value")]
 TEXT_ROWS = 50
 
 

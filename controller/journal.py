@@ -124,9 +124,10 @@ class Journal:
         self._execute(query, values)
 
     def _add_picture(self, item: int, snapshot: Snapshot) -> None:
-        jpeg, centre_mm = io.BytesIO(), snapshot.centre_mm or (None, None)
-        Image.fromarray(snapshot.frame).save(jpeg, "JPEG", quality=70)
-        row = item, jpeg.tell(), snapshot.pixel_mm, *centre_mm, jpeg.getvalue()
+        (across, down), picture = snapshot.pixel_mm, Image.fromarray(snapshot.frame)
+        jpeg, square = io.BytesIO(), (round(picture.width * across / down), picture.height)
+        picture.resize(square).save(jpeg, "JPEG", quality=85)
+        row = item, jpeg.tell(), down, *(snapshot.centre_mm or (None, None)), jpeg.getvalue()
         self._execute("INSERT INTO pictures VALUES (?, ?, ?, ?, ?, ?)", row)
         self._picture_bytes += jpeg.tell()
         while self._picture_bytes > self._picture_quota:

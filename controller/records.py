@@ -83,8 +83,7 @@ class Key(Struct, frozen=True):
 
 class Snapshot(Struct, frozen=True):
     frame: Pixels
-    """With square pixels."""
-    pixel_mm: float
+    pixel_mm: tuple[float, float]
     centre_mm: tuple[float, float] | None
 
 

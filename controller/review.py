@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from PIL import Image
+from PIL import Image, ImageOps
 
 from notesort.controller.report import clock_text
 from notesort.core import REASONS, Design, Measurements, Verdict, money
 from notesort.models.drawing import Overlay
 
 SEARCHED_ITEMS = 20_000
+PER_MM = 4
 _VERDICT = """
     grade, reasons, currency, value, series, direction, length_mm, width_mm, skew_deg, faces"""
 _KINDS = {
@@ -64,6 +65,7 @@ def picture(database: sqlite3.Connection, item_id: int) -> Image.Image | None:
         return None
     jpeg, pixel_mm, x_mm, y_mm, *columns = row
     verdict = _verdict(columns)
-    overlay = Overlay(Image.open(io.BytesIO(jpeg)), 1 / pixel_mm, (x_mm or 0, y_mm or 0), verdict)
+    enlarged = ImageOps.scale(Image.open(io.BytesIO(jpeg)), PER_MM * pixel_mm)
+    overlay = Overlay(enlarged, PER_MM, (x_mm or 0, y_mm or 0), verdict)
     overlay.defects(verdict.faces[0].defects if verdict.faces else ())
     return overlay.picture

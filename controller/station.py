@@ -206,7 +206,7 @@ class Station:
             # The route is on its way, so the rest can take its time.
             refused = route.pocket == sorter.greeting.gates or verdict.grade in ("unfit", "reject")
             has_room = self.journal.keeps_pictures and self.writer.backlog < PICTURE_BACKLOG_MAX
-            if refused and has_room and len(scan.frames[0]):
+            if refused and has_room and len(scan.frames[0]) > 1:
                 sorter.attach(scan.item, self._judge.snapshot(scan, verdict))
         self.device.health.watch(scan)
         self.rate.count()

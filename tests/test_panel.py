@@ -235,7 +235,7 @@ def test_a_batch_with_a_jam_a_reject_and_a_new_limit(page, tmp_path):
         answer(page, currency="XTS", value="20", **supervisor)
         page.get_by_role("button", name="Unfit").tap()
         expect(page.locator("#review-list")).to_contain_text("dirtier than the limit")
-        expect(page.locator("#review-list img").first).to_have_js_property("naturalWidth", 800)
+        expect(page.locator("#review-list img").first).to_have_js_property("naturalWidth", 805)
         look(page, "review")
         page.get_by_role("button", name="Deposits").tap()
         expect(page.locator("#review-list")).to_contain_text("Keyed in: XTS 20")

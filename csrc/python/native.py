@@ -1,6 +1,5 @@
 """The compiled core, and NumPy views of its memory."""
 
-from collections.abc import Iterable
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -17,12 +16,12 @@ __all__ = [
     "Records",
     "dtype_of",
     "ffi",
+    "image_of",
     "kernel_sets",
     "kernels",
     "lib",
     "pointer",
     "view",
-    "warped",
 ]
 
 CData: TypeAlias = Any
@@ -71,10 +70,6 @@ def pointer(array: NDArray[Any], ctype: str = "uint8_t") -> CData:
     return ffi.from_buffer(f"{ctype}[]", array)
 
 
-def warped(image: Pixels, terms: Iterable[float], fill: int, rows: int, width: int) -> Pixels:
-    """Samples the image by the terms of an `ns_affine`. The width is rounded up to 16."""
-    out, pixels = np.empty((rows, -(-width // 16) * 16), np.uint8), np.ascontiguousarray(image)
-    source = ffi.new("ns_image *", [pointer(pixels), *image.shape[::-1], image.shape[1]])
-    affine = ffi.new("ns_affine *", [round(65536 * term) for term in terms])
-    kernels().warp(source, affine, fill, pointer(out), out.shape[1], rows, out.shape[1])
-    return out
+def image_of(pixels: Pixels) -> CData:
+    """An `ns_image` of a contiguous array. Keep the array alive while C holds this."""
+    return ffi.new("ns_image *", [pointer(pixels), *pixels.shape[::-1], pixels.shape[1]])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from notesort.core import Geometry
-from notesort.core.native import Pixels, lib, warped
+from notesort.core.native import Pixels, ffi, image_of, kernels, lib, pointer
 
 BACKING: int = lib.NS_MOCK_BACKING
 MARGIN_ROWS: int = lib.NS_SCAN_MARGIN
@@ -91,8 +91,10 @@ def place(sheet: Sheet, pose: Pose, geometry: Geometry) -> Pixels:
     ):
         per_pixel, per_row = per_mm * along * geometry.pixel_mm, per_mm * down * geometry.row_mm
         origin = size / 2 - 0.5 + per_pixel * (0.5 - centre[0]) + per_row * (0.5 - centre[1])
-        affine += [origin, per_pixel, per_row]
-    frame = warped(sheet.levels, affine, BACKING, rows, geometry.row_pixels)
+        affine += [round(65536 * term) for term in (origin, per_pixel, per_row)]
+    levels, stride = np.ascontiguousarray(sheet.levels), math.ceil(geometry.row_pixels / 16) * 16
+    frame, mapping = np.empty((rows, stride), np.uint8), ffi.new("ns_affine *", affine)
+    kernels().warp(image_of(levels), mapping, BACKING, pointer(frame), stride, rows, stride)
     frame[:, seen:] = 0
     return np.ascontiguousarray(frame[:, : geometry.row_pixels])
 

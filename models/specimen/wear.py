@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter
 
-from notesort.core.native import ffi, lib, pointer
+from notesort.core.native import ffi, image_of, lib, pointer
 from notesort.models.specimen.sheet import Sheet
 
 Field = NDArray[np.int16]
@@ -69,11 +69,10 @@ def handled(
         / _DEVIATION
     )
     base = reflectance - strengths @ [field[::8, ::32].mean() for field in fields] + 1
-    source = ffi.new("ns_image *", [pointer(levels), *levels.shape[::-1], levels.shape[1]])
     out = np.empty_like(levels)
     starts = (ffi.cast("int16_t *", field.ctypes.data) for field in fields)
     lib.ns_mock_handle(
-        source,
+        image_of(levels),
         *starts,
         fields[0].strides[0] // 2,
         round(base),

@@ -2,9 +2,10 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -26,6 +27,8 @@ from notesort.models.workers import Progress, in_parallel, quietly, reported
 
 SAMPLES_PER_FACE = 64
 """The patterns are learned from this many. More would cost time and memory, and add nothing."""
+CASCADE_NOTES = 32_000
+"""Likewise for the cascade, whose SVMs take 25 kB for each."""
 
 Face = tuple[Design, bool]
 OnRead = Callable[[Example, Example], None]
@@ -214,9 +217,18 @@ def _set_thresholds(face: Records, readings: list[Reading]) -> list[Reading]:
 
 
 def _learn_cascade(model: Model, readings: list[Reading], options: Options) -> Cascade:
+    if options.method != "paper" and len(readings) > CASCADE_NOTES:
+        readings = _spread_over_classes(readings, options.seed)[:CASCADE_NOTES]
     thumbs, classes = thumbnails(readings, options.method == "paper")
     directions = np.array([DIRECTIONS.index(direction) for _, direction in model.classes])[classes]
     return fit_cascade(thumbs, classes, directions, options.method == "paper", options.seed)
+
+
+def _spread_over_classes(readings: list[Reading], seed: int) -> list[Reading]:
+    """A note of each class, then a second of each, and so on."""
+    turns: dict[int, Iterator[int]] = defaultdict(count)
+    shuffled = random.Random(seed).sample(readings, len(readings))
+    return sorted(shuffled, key=lambda reading: next(turns[reading.class_index]))
 
 
 def thumbnails(readings: list[Reading], paper: bool) -> tuple[Records, Records]:

@@ -1,5 +1,6 @@
 """What the mock feeds: specimens or a deck, with the faults that each note will meet."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -56,6 +57,8 @@ class Hopper:
             settings.notes if settings.notes is not None else len(self._deck) or DEFAULT_NOTES
         )
         self._on_top: list[Specimen] = []
+        self._drawer: ThreadPoolExecutor | None = None
+        self._drawn: Future[Paper] | None = None
         self._chances = np.array([settings.fault.get(fault, 0) for fault in FAULTS])
         for faces in self._deck[: self._notes]:  # A bad picture must fail now, not in mid-batch.
             for example in faces:
@@ -79,37 +82,50 @@ class Hopper:
             for direction in ("A", "C"):
                 Specimen(0, 0, design, direction).face(self._true_geometry)
 
+    def draw_ahead(self) -> None:
+        """On virtual time drawing is half of all the work, so another thread may as well do it.
+        No design may be added after this."""
+        self._drawer = self._drawer or ThreadPoolExecutor(1, "hopper")
+
+    def close(self) -> None:
+        if self._drawer:
+            self._drawer.shutdown()
+
     def pick(self) -> Paper:
-        rng = np.random.default_rng([self._settings.seed, self.picked, 7])
+        paper = self._drawn.result() if self._drawn else self._draw(self.picked)
+        self.picked += paper.sheets
+        if self._drawer and not self.empty:
+            self._drawn = self._drawer.submit(self._draw, self.picked)
+        return paper
+
+    def _draw(self, picked: int) -> Paper:
+        rng = np.random.default_rng([self._settings.seed, picked, 7])
         faults = frozenset(
             fault
             for fault, hit in zip(FAULTS, rng.random(len(FAULTS)) < self._chances, strict=True)
             if hit
         )
-        paper = replace(self._next(rng), faults=faults, luck=rng.random())
-        if self.empty or not faults & {"double", "chain"}:
+        paper = replace(self._sheet(picked + 1, rng), faults=faults, luck=rng.random())
+        if picked + 1 >= self._notes or not faults & {"double", "chain"}:
             return paper
         lag = paper.extent if "chain" in faults else round(max(0, paper.luck - 0.3) * 120)
         frames = tuple(
             _overlaid(top, under, lag)
-            for top, under in zip(paper.frames, self._next(rng).frames, strict=True)
+            for top, under in zip(paper.frames, self._sheet(picked + 2, rng).frames, strict=True)
         )
         return replace(paper, frames=frames, sheets=2)
 
-    def _next(self, rng: np.random.Generator) -> Paper:
+    def _sheet(self, number: int, rng: np.random.Generator) -> Paper:
         settings, geometry = self._settings, self._true_geometry
-        self.picked += 1
         if self._deck and not self._on_top:
-            laps, index = divmod(self.picked - 1, len(self._deck))
+            laps, index = divmod(number - 1, len(self._deck))
             label, turn = self._deck[index][0], laps % 2 == 1
             faces = [example.image(geometry) for example in self._deck[index]]
             turn &= isinstance(faces[0], Sheet)
             direction = turned(label.direction) if label.direction and turn else label.direction
         else:
             specimen = (
-                self._on_top.pop()
-                if self._on_top
-                else Specimen.numbered(settings.seed, self.picked)
+                self._on_top.pop() if self._on_top else Specimen.numbered(settings.seed, number)
             )
             label, turn = specimen.example(), specimen.direction in "BD"
             faces = [specimen.face(geometry, bool(below)) for below in range(settings.sensors)]

@@ -15,6 +15,7 @@ class MockLink:
     def __init__(self, machine: Machine) -> None:
         self._machine, self._wire = machine, machine.wire
         self._charged_scans = 0
+        machine.hopper.draw_ahead()
 
     def read(self, into: memoryview, timeout_s: float) -> int:
         machine, count = self._machine, 0

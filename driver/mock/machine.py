@@ -81,6 +81,7 @@ class Machine:
         self._power_on()
 
     def close(self) -> None:
+        self.hopper.close()
         if self._truth:
             self._truth.close()
 

@@ -67,6 +67,10 @@ def batch_named(database: sqlite3.Connection, reference: str) -> int:
     raise InputError(f"The journal has no deposit {reference!r}.")
 
 
+def references(database: sqlite3.Connection) -> dict[int, str]:
+    return dict(database.execute("SELECT id, reference FROM batches"))
+
+
 def _fields(keys: Sequence[GroupKey]) -> list[str]:
     return list(dict.fromkeys(field for key in keys for field in _FIELDS.get(key, (key,))))
 
@@ -77,7 +81,8 @@ def _grouped(rows: Sequence[Tally], fields: Sequence[str]) -> list[dict[str, Any
     for _, group in groupby(sorted(rows, key=key_of), key_of):
         own = list(group)
         cells = {name: getattr(own[0], name) or None for name in fields}
-        found.append(cells | {"notes": sum(row.notes for row in own), "amount": value_of(own)})
+        cells["notes"], cells["amount"] = sum(row.notes for row in own), value_of(own)
+        found.append(cells)
     return found
 
 

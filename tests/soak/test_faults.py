@@ -36,9 +36,12 @@ def test_all_faults(tmp_path):
 
     query = f"notes={NOTES}&seed=1&pocket_notes=500&{query_for(FAULTS, 0.0005)}"
     describe(*checked_sort(tmp_path, query, DEPOSIT_NOTES, watch))
-    journal, started = tmp_path / "journal.db", time.perf_counter()
-    notesort("report", "--journal", journal)
-    print(f"Report: {time.perf_counter() - started:.2f} s on {journal.stat().st_size / 1e6:.0f} MB")
+    journal = tmp_path / "journal.db"
+    print(f"The journal holds {journal.stat().st_size / 1e6:.0f} MB")
+    for name in ("text", "json", "html", "csv"):
+        started = time.perf_counter()
+        notesort("report", "--journal", journal, "--format", name)
+        print(f"Report as {name}: {time.perf_counter() - started:.2f} s")
 
 
 def test_harmless_faults_flag_nothing(tmp_path):

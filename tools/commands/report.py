@@ -7,7 +7,7 @@ import typer
 
 from notesort.controller import database
 from notesort.controller.regrading import what_if
-from notesort.controller.report import GROUP_KEYS, GroupKey, Period, batch_named, report
+from notesort.controller.report import GROUP_KEYS, GroupKey, Period, batch_named, references, report
 from notesort.controller.totals import Selection
 from notesort.core import InputError, Limits
 from notesort.core.files import to_json
@@ -19,6 +19,8 @@ from notesort.tools.terminal import plain
 USUAL: list[tuple[GroupKey, ...]] = [("period",), ("value",), ("grade",), ("reason",)]
 USUAL_CSV: list[tuple[GroupKey, ...]] = [("batch", "pocket", "value")]
 TEXT_ROWS = 50
+LISTED = {"text": TEXT_ROWS + 1, "csv": 0, "json": -1, "html": -1}
+"""How many deposits each format needs. One more than it shows tells a table that it is cut."""
 
 
 def run(
@@ -61,9 +63,8 @@ def run(
     with database.reading(path) as books:
         batch = batch if deposit is None else batch_named(books, deposit)
         selection = Selection(batch, _time(since), _time(until))
-        # One more than is shown tells the table that it has been cut.
-        newest = TEXT_ROWS + 1 if output_format == "text" else -1
-        found = report(books, selection, groupings, period, newest)
+        found = report(books, selection, groupings, period, LISTED[output_format])
+        deposit_names = references(books)
         if batch and not found["machines"]:
             raise InputError(f"The journal has no batch {batch}.")
         if changes:
@@ -73,7 +74,7 @@ def run(
     elif output_format == "html":
         print(to_html("notesort report", reports.remarks(found), reports.tables(found)))
     elif output_format == "csv":
-        write_csv(sys.stdout, *reports.flat(found))
+        write_csv(sys.stdout, *reports.flat(found, deposit_names))
     else:
         print_tables(reports.tables(found, TEXT_ROWS))
         print(*map(plain, reports.remarks(found)), sep="\n")

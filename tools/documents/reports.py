@@ -1,6 +1,7 @@
 """Lays a journal's report out as tables."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 from typing import Any
 
 from msgspec.structs import asdict
@@ -108,7 +109,9 @@ def recount_remark(summary: Summary) -> str:
     return f"These totals may be wrong. Recount by hand: {', '.join(summary.recount)}."
 
 
-def flat(report: Mapping[str, Any]) -> tuple[list[str], list[list[object]]]:
+def flat(
+    report: Mapping[str, Any], references: Mapping[int, str]
+) -> tuple[list[str], Iterable[list[object]]]:
     """The what-if, or else the one grouping and a row for each entry by hand, so that a
     currency's column adds up to the deposits' totals."""
     if what_if := report.get("what_if"):
@@ -122,10 +125,10 @@ def flat(report: Mapping[str, Any]) -> tuple[list[str], list[list[object]]]:
         currency = next(iter(adjustment.amount)) if adjustment.value else None
         rows.append(asdict(adjustment) | {"source": adjustment.kind, "currency": currency})
     if "batch" in keys:
-        references = {deposit["batch"]: deposit["reference"] for deposit in report["deposits"]}
-        rows = [row | {"reference": references.get(row["batch"])} for row in rows]
+        for row in rows:
+            row["reference"] = references.get(row["batch"])
         keys.insert(keys.index("batch") + 1, "reference")
     keys += ["source", "notes"]
     currencies = sorted({currency for row in rows for currency in row["amount"]})
-    cells = [[*map(row.get, keys), *(row["amount"].get(c, 0) for c in currencies)] for row in rows]
+    cells = ([*map(row.get, keys), *map(row["amount"].get, currencies, repeat(0))] for row in rows)
     return [*keys, *(f"amount_{currency}" for currency in currencies)], cells

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import signal
 import socket
 import subprocess
 import sys
@@ -70,15 +69,12 @@ def test_a_usb_module_is_found_and_survives_being_unplugged(tmp_path):
         sorting = behind_usb(
             url, "-m", "notesort.tools", "sort", "--json", "--device", "usb:1209:1"
         )
-        with subprocess.Popen(
-            sorting, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
-        ) as sorter:
-            sorter.stdout.readline()
-            sorter.send_signal(signal.SIGUSR1)
-            output, errors = sorter.stdout.read(), sorter.stderr.read()
-    assert sorter.returncode == 0 and "Trying again" in errors
+        mid_batch = os.environ | {"UNPLUG_AFTER_BYTES": "8e6"}
+        done = subprocess.run(sorting, capture_output=True, text=True, env=mid_batch)
+    assert done.returncode == 0 and "Trying again" in done.stderr
     assert_matches_truth(
-        summary := json_lines(output)[-1]["summary"], json_lines((tmp_path / "truth").read_text())
+        summary := json_lines(done.stdout)[-1]["summary"],
+        json_lines((tmp_path / "truth").read_text()),
     )
     assert (summary["fed"], summary["unaccounted"]) == (25, 0)
 

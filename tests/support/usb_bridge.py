@@ -1,13 +1,13 @@
 """An emulated USB module for real libusb, run by Debian's own Python under umockdev-wrapper.
 
 usb_bridge.py TCP_URL COMMAND...: relays the bulk endpoints to a mock while the command runs.
-SIGUSR1 unplugs the device for half a second.
+If UNPLUG_AFTER_BYTES is set, the device is unplugged for half a second once it has sent that many.
 """
 
 import errno
+import math
 import os
 import select
-import signal
 import socket
 import struct
 import subprocess
@@ -57,6 +57,7 @@ class Bridge:
         host, _, port = url.removeprefix("tcp://").partition(":")
         self.address, self.mock = (host, int(port)), None
         self.reading, self.finished, self.unplugged_until = None, [], 0
+        self.bytes_left = float(os.environ.get("UNPLUG_AFTER_BYTES", math.inf))
 
     def handle(self, _, client):
         number, argument = client.get_request() & 0xFF, client.get_arg()
@@ -112,6 +113,8 @@ class Bridge:
             self.reading = None
 
     def reap(self, argument):
+        if self.bytes_left <= 0:
+            self.bytes_left, self.unplugged_until = math.inf, time.monotonic() + 0.5
         if time.monotonic() < self.unplugged_until:
             self.mock.close()
             if self.reading:
@@ -119,6 +122,7 @@ class Bridge:
         elif self.reading and not self.finished and select.select([self.mock], [], [], 0.002)[0]:
             urb, length = self.reading
             data = self.mock.recv(length)
+            self.bytes_left -= len(data)
             urb.resolve(16, len(data)).update(0, data)
             self.finish(urb, len(data))
         if not self.finished:
@@ -130,7 +134,6 @@ testbed, handler, bridge = UMockdev.Testbed.new(), UMockdev.IoctlBase(), Bridge(
 testbed.add_from_string(DEVICE)
 handler.connect("handle-ioctl", bridge.handle)
 testbed.attach_ioctl(NODE, handler)
-signal.signal(signal.SIGUSR1, lambda *_: setattr(bridge, "unplugged_until", time.monotonic() + 0.5))
 sys.exit(
     subprocess.run(
         sys.argv[2:], env=os.environ | {"UMOCKDEV_DIR": testbed.get_root_dir()}

@@ -64,7 +64,7 @@ def run(
         batch = batch if deposit is None else batch_named(books, deposit)
         selection = Selection(batch, _time(since), _time(until))
         found = report(books, selection, groupings, period, LISTED[output_format])
-        deposit_names = references(books)
+        deposit_names = references(books) if output_format == "csv" else {}
         if batch and not found["machines"]:
             raise InputError(f"The journal has no batch {batch}.")
         if changes:
